@@ -1,0 +1,17 @@
+config_sources = files(
+  'combine.c',
+  'document.c',
+  'environment.c',
+  'file.c',
+  'guess.c',
+  'index.c',
+  'keys.c',
+  'memory.c',
+  'node.c',
+  'option.c',
+  'path.c',
+  'problem.c',
+  'quantity.c',
+  'syntax.c',
+  'type.c',
+)
