@@ -232,6 +232,11 @@ static bool is_new_key(struct document *d, const struct draft *draft, const stru
     return !first;
 }
 
+static bool is_omitted(const yaml_event_t *value)
+{
+    return value->type == YAML_SCALAR_EVENT && value->start_mark.index == value->end_mark.index;
+}
+
 static bool read_entry(struct document *d, struct draft *draft)
 {
     struct config_position at = here(d);
@@ -239,7 +244,7 @@ static bool read_entry(struct document *d, struct draft *draft)
 
     if (!key || !advance(d))
         return false;
-    if (d->event.start_mark.index == d->event.end_mark.index) /* no text to point at but the key */
+    if (is_omitted(&d->event)) /* there is nothing to point at but the key */
         d->event.start_mark = (yaml_mark_t){.line = at.line - 1, .column = at.column - 1};
 
     const struct element *value = read_value(d);
