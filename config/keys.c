@@ -5,12 +5,6 @@
 #include "config/index.h"
 #include "config/problem.h"
 
-/* Visits every option of a schema. A section may have no table. */
-#define for_each_option(option, schema)                                                 \
-    for (size_t section_ = 0; section_ < (schema)->count; section_++)                   \
-        for (const struct config_option *option = (schema)->sections[section_].options; \
-             option && option->name; option++)
-
 struct check {
     struct config *config;
     const struct config_schema *schema;
@@ -18,13 +12,37 @@ struct check {
     struct config_index suggested; /* names offered for unknown keys */
 };
 
-/* Returns the levels where the name may stand, or enough of them to show that it may here. */
+/* A walk over every option of a schema. */
+struct walk {
+    const struct config_section *section, *end;
+    const struct config_option *option;
+};
+
+static struct walk walk_of(const struct config_schema *schema)
+{
+    return (struct walk){schema->sections, schema->sections + schema->count, NULL};
+}
+
+static inline bool step(struct walk *walk)
+{
+    if (walk->option)
+        walk->option++;
+    while (!walk->option || !walk->option->name) {
+        if (walk->section == walk->end)
+            return false;
+        walk->option = walk->section++->options;
+    }
+    return true;
+}
+
+/* Returns CONFIG_ANY_LEVEL if the name may stand here, and else the levels where it may. */
 static unsigned levels_of(const struct check *check, const char *name)
 {
     unsigned levels = 0;
 
-    for_each_option(option, check->schema)
-    {
+    for (struct walk walk = walk_of(check->schema); step(&walk);) {
+        const struct config_option *option = walk.option;
+
         if (*option->name != *name || strcmp(option->name, name) != 0)
             continue;
         if (config_allowed(option, check->level))
@@ -52,8 +70,9 @@ static void report_unknown(struct check *check, const struct config_node *key)
 {
     struct config_guess guess = {.word = key->text};
 
-    for_each_option(option, check->schema)
-    {
+    for (struct walk walk = walk_of(check->schema); step(&walk);) {
+        const struct config_option *option = walk.option;
+
         if (config_allowed(option, check->level))
             config_guess_offer(&guess, option->name);
     }
@@ -65,8 +84,9 @@ static void report_unknown(struct check *check, const struct config_node *key)
 
 static void report_missing(struct check *check, const struct config_node *map)
 {
-    for_each_option(option, check->schema)
-    {
+    for (struct walk walk = walk_of(check->schema); step(&walk);) {
+        const struct config_option *option = walk.option;
+
         if (option->required && config_allowed(option, check->level) &&
             !config_get(map, option->name) && !config_index_get(&check->suggested, option->name))
             config_error(check->config, map->at, "missing required key '%s'", option->name);
