@@ -35,19 +35,24 @@ struct config_problem {
     size_t file_count;
 };
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+static int order(size_t a, size_t b)
+{
+    return (a > b) - (a < b);
+}
 
 static int compare_positions(const struct message *a, const struct message *b)
 {
-    return ORDER(a->file->rank, b->file->rank)
-               ?: ORDER(a->line, b->line) ?: ORDER(a->column, b->column);
+    if (a->file != b->file)
+        return order(a->file->rank, b->file->rank);
+    return order(a->line, b->line) ?: order(a->column, b->column);
 }
 
 static int compare_messages(const void *left, const void *right)
 {
     const struct message *a = left, *b = right;
+    int result = compare_positions(a, b) ?: order(b->root_cause, a->root_cause);
 
-    return compare_positions(a, b) ?: ORDER(b->root_cause, a->root_cause) ?: strcmp(a->text, b->text);
+    return result ?: strcmp(a->text, b->text);
 }
 
 static void free_problems(void *argument)
@@ -116,8 +121,8 @@ __attribute__((format(printf, 4, 0))) static void record(struct config *config,
         config_out_of_memory();
     shorten(text, (size_t)length);
 
-    struct message probe = {file_named(config, at.file ?: ""), at.line, at.column, root_cause,
-                            text};
+    const struct file *file = file_named(config, at.file ?: "");
+    struct message probe = {file, at.line, at.column, root_cause, text};
     struct message **slot =
         config_must(tsearch(&probe, &config->problems->messages, compare_messages));
 
