@@ -81,13 +81,6 @@ static struct element *new_leaf(struct document *d, struct config_position at, c
     return leaf;
 }
 
-static const char *keep(struct document *d, const yaml_char_t *text)
-{
-    size_t size = strlen((const char *)text) + 1;
-
-    return memcpy(config_alloc(d->config, size, 1), text, size);
-}
-
 static bool is_one_of(const char *word, const char *const *words)
 {
     while (*words && strcmp(word, *words) != 0)
@@ -115,7 +108,7 @@ static void apply_properties(struct document *d, struct element *element, const 
                              const yaml_char_t *tag)
 {
     if (anchor)
-        config_index_set(&d->anchors, keep(d, anchor), element);
+        config_index_set(&d->anchors, config_copy(d->config, (const char *)anchor), element);
     if (tag)
         check_tag(d, (const char *)tag, element->node.kind);
 }
@@ -137,9 +130,10 @@ static struct element *read_scalar(struct document *d)
     if (!within_limits(d, 1, 0))
         return NULL;
 
-    struct element *scalar = new_leaf(d, here(d), keep(d, d->event.data.scalar.value));
+    const char *text = config_copy(d->config, (const char *)d->event.data.scalar.value);
+    struct element *scalar = new_leaf(d, here(d), text);
 
-    if (strlen(scalar->node.text) != d->event.data.scalar.length)
+    if (strlen(text) != d->event.data.scalar.length)
         config_root_cause(d->config, here(d), "a NUL character is not allowed");
     scalar->null = resolves_to(d, CORE_TAG "null", nulls);
     scalar->merge = resolves_to(d, CORE_TAG "merge", merges);

@@ -103,6 +103,7 @@ const char *config_substitute(struct config *config, struct config_position at, 
         text = expand_next(&s, text);
     if (ferror(s.out) || fclose(s.out) != 0)
         config_out_of_memory();
-    config_on_free(config, free, result);
-    return result;
+    text = config_copy(config, result);
+    free(result);
+    return text;
 }

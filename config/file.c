@@ -137,7 +137,7 @@ static void include_matches(struct loader *loader, const struct config_node *pat
         config_error(loader->config, pattern->at, "cannot include %s: a directory is unreadable",
                      config_quote(pattern->text).text);
     for (size_t i = 0; result == 0 && i < matches.gl_pathc; i++)
-        load(loader, config_format(loader->config, "%s", matches.gl_pathv[i]), pattern);
+        load(loader, config_copy(loader->config, matches.gl_pathv[i]), pattern);
     globfree(&matches);
 }
 
@@ -203,7 +203,7 @@ const struct config_node *config_read_file(struct config *config, const char *pa
 {
     struct loader loader = {.config = config};
 
-    load(&loader, config_format(config, "%s", path), NULL);
+    load(&loader, config_copy(config, path), NULL);
     config_combination_finish(&loader.whole);
     config_index_free(&loader.sources);
     return loader.whole.map;

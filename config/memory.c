@@ -3,8 +3,7 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
-
-#include "config/config.h"
+#include <string.h>
 
 /* Each value is an allocation of its own, so sanitizers see an overrun. */
 struct config_block {
@@ -39,23 +38,27 @@ void *config_alloc(struct config *config, size_t count, size_t size)
     return block->data;
 }
 
+char *config_copy(struct config *config, const char *text)
+{
+    size_t size = strlen(text) + 1;
+
+    return memcpy(config_alloc(config, size, 1), text, size);
+}
+
 char *config_format(struct config *config, const char *format, ...)
 {
     va_list arguments;
+    char *text;
 
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
-    va_end(arguments);
-    if (length < 0)
+    if (vasprintf(&text, format, arguments) < 0)
         config_out_of_memory();
-
-    size_t size = (size_t)length + 1;
-    char *text = config_alloc(config, size, 1);
-
-    va_start(arguments, format);
-    vsnprintf(text, size, format, arguments);
     va_end(arguments);
-    return text;
+
+    char *kept = config_copy(config, text);
+
+    free(text);
+    return kept;
 }
 
 void config_on_free(struct config *config, void (*cleanup)(void *), void *argument)

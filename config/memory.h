@@ -1,5 +1,10 @@
-/* Private: how the library meets a lack of memory. */
+/* Private: allocation inside the library. */
 #pragma once
+
+#include "config/config.h"
+
+/* A copy that lives until config_free(). */
+char *config_copy(struct config *config, const char *text);
 
 _Noreturn void config_out_of_memory(void);
 

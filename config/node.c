@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "config/entry.h"
+#include "config/memory.h"
 
 enum {
     FIRST_CAPACITY = 4
@@ -22,9 +23,8 @@ struct config_node *config_scalar(struct config *config, struct config_position 
                                   const char *text)
 {
     struct config_node *node = config_collection(config, at, CONFIG_SCALAR);
-    size_t size = strlen(text) + 1;
 
-    node->text = memcpy(config_alloc(config, size, 1), text, size);
+    node->text = config_copy(config, text);
     return node;
 }
 

@@ -79,7 +79,7 @@ static const struct file *file_named(struct config *config, const char *name)
 
     if (!file) {
         file = config_alloc(config, 1, sizeof *file);
-        *file = (struct file){config_format(config, "%s", name), problems->file_count++};
+        *file = (struct file){config_copy(config, name), problems->file_count++};
         config_index_set(&problems->files, file->name, file);
     }
     return file;
@@ -127,7 +127,7 @@ __attribute__((format(printf, 4, 0))) static void record(struct config *config,
         config_must(tsearch(&probe, &config->problems->messages, compare_messages));
 
     if (*slot == &probe) {
-        probe.text = config_format(config, "%s", text);
+        probe.text = config_copy(config, text);
         *slot = memcpy(config_must(malloc(sizeof probe)), &probe, sizeof probe);
     }
     free(text);
