@@ -256,27 +256,34 @@ static bool read_entry(struct document *d, struct draft *draft)
     return true;
 }
 
-static void merge_map(struct document *d, struct draft *draft, const struct config_node *source)
+/* A source's keys are distinct, so they need indexing only if another source follows. */
+static void merge_map(struct document *d, struct draft *draft, const struct config_node *source,
+                      bool last)
 {
     if (source->kind != CONFIG_MAP) {
         config_mismatch(d->config, source, "<<", "a map or a list of maps");
         return;
     }
-    for (size_t i = 0; i < source->count; i++)
-        if (!config_index_get(&draft->keys, source->entries[i].key->text))
+    for (size_t i = 0; i < source->count; i++) {
+        if (config_index_get(&draft->keys, source->entries[i].key->text))
+            continue;
+        if (last)
+            config_append(d->config, draft->map, source->entries[i]);
+        else
             add_entry(d, draft, source->entries[i]);
+    }
 }
 
 /* Runs last, so that the map's own keys win; after them, the earlier source does. */
 static void merge(struct document *d, struct draft *draft)
 {
     const struct config_node *sources = &draft->merge_value->node;
+    size_t count = config_length(sources);
 
-    if (sources->kind != CONFIG_LIST)
-        merge_map(d, draft, sources);
-    else
-        for (size_t i = 0; i < sources->count; i++)
-            merge_map(d, draft, sources->entries[i].value);
+    if (sources->kind == CONFIG_NULL)
+        config_error(d->config, sources->at, "'<<' needs a value");
+    for (size_t i = 0; i < count; i++)
+        merge_map(d, draft, config_item(sources, i), i + 1 == count);
 }
 
 static bool read_entries(struct document *d, struct config_node *map)
