@@ -81,6 +81,11 @@ static bool stopped_at_tab(const yaml_parser_t *parser)
            (strstr(parser->problem, "cannot start any token") && *parser->buffer.pointer == '\t');
 }
 
+static bool was_scanning(const yaml_parser_t *parser, const char *token)
+{
+    return parser->context && strstr(parser->context, token);
+}
+
 static void grammar_error(struct config *config, const yaml_parser_t *parser, const char *file)
 {
     struct config_position at = config_mark_position(file, parser->problem_mark);
@@ -89,9 +94,13 @@ static void grammar_error(struct config *config, const yaml_parser_t *parser, co
 
     if (stopped_at_tab(parser))
         config_error(config, at, "found a tab; YAML is indented with spaces only");
-    else if (parser->context && strstr(parser->context, "scanning an alias"))
+    else if (was_scanning(parser, "an alias"))
         config_error(config, start,
                      "'*' starts a YAML alias; put the value in quotes, as in \"*.example.com\"");
+    else if (was_scanning(parser, "an anchor"))
+        config_error(config, start, "'&' starts a YAML anchor; put the value in quotes");
+    else if (was_scanning(parser, "a simple key"))
+        config_error(config, start, "expected 'key: value'; found no colon and space on this line");
     else if (parser->context && start.line != at.line)
         config_error(config, at, "%s %s that starts on line %u%s", parser->problem, parser->context,
                      start.line, advice);
