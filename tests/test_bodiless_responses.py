@@ -1,0 +1,46 @@
+"""Responses to HEAD, and 204 and 304, end with their head whatever it says."""
+
+import pytest
+
+
+@pytest.mark.parametrize("method, status, fields, length", [
+    ("HEAD", 200, ["Content-Length: 900"], "900"),
+    ("HEAD", 200, ["Transfer-Encoding: chunked"], None),
+    ("HEAD", 200, [], None),
+    ("GET", 304, [], None),
+    ("GET", 304, ["Content-Length: 900"], "900"),
+    ("GET", 304, ["Transfer-Encoding: chunked"], None),
+    ("GET", 204, [], None),
+    ("GET", 204, ["Transfer-Encoding: chunked"], None),
+])
+def test_no_body_is_awaited_or_sent(proxy, origin, method, status, fields, length):
+    client = proxy.client().send(method, "/a", 'If-None-Match: "v"')
+    backend = origin.accept().expect(f"{method} /a HTTP/1.1")
+    backend.send(f"HTTP/1.1 {status} Status", 'ETag: "v"', *fields)
+    response = client.response()
+    assert (response.status, response["ETag"]) == (status, '"v"')
+    assert response["Content-Length"] == length
+    assert status != 204 or "Transfer-Encoding" not in response
+
+    client.send("GET", "/b")
+    backend.expect("GET /b HTTP/1.1").respond(body=b"next")
+    assert client.response().body == b"next"
+
+
+def test_body_that_a_backend_adds_to_head_reaches_nobody(proxy, origin):
+    client = proxy.client().send("HEAD", "/a")
+    backend = origin.accept().expect("HEAD /a HTTP/1.1").respond(body=b"stray")
+    assert client.response()["Content-Length"] == "5"
+    assert backend.ends()
+    client.send("GET", "/b")
+    origin.accept().expect("GET /b HTTP/1.1").respond(body=b"next")
+    assert client.response().body == b"next"
+
+
+@pytest.mark.parametrize("target, status", [("/down", 502), ("/missing", 404), ("/moved", 302)])
+def test_proxys_own_answer_to_head_has_no_body(rig, target, status):
+    client = rig.serve(routes=[
+        {"exact": "/down", "proxy": rig.address()}, {"exact": "/moved", "redirect": "/"},
+    ]).client()
+    assert client.fetch("HEAD", target).status == status
+    assert client.get(target).status == status
