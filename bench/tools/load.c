@@ -1,0 +1,329 @@
+/*
+ * A closed-loop load generator: each client sends its next request when it has read and checked
+ * the last response. It prints three lines: "start" and "stop" around the measured period, so that
+ * its parent can watch the server over the same time, and then the result as JSON.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench/tools/histogram.h"
+#include "bench/tools/message.h"
+#include "bench/tools/net.h"
+#include "bench/tools/payload.h"
+#include "bench/tools/request.h"
+
+enum {
+    MAX_OPENING = 64, /* clients yet to get a first answer; more could overflow a listen queue */
+    MAX_CLIENTS = 60000,
+    MAX_MS = 3600000,
+};
+
+enum outcome {
+    GOOD,
+    BAD_STATUS,
+    BAD_LENGTH,
+    BAD_BODY,
+    BAD_FRAMING,
+    BAD_CONNECTION,
+    TIMED_OUT,
+    OUTCOMES,
+};
+
+static const char *const error_names[OUTCOMES] = {
+    [BAD_STATUS] = "status",   [BAD_LENGTH] = "length",         [BAD_BODY] = "body",
+    [BAD_FRAMING] = "framing", [BAD_CONNECTION] = "connection", [TIMED_OUT] = "timeout",
+};
+
+enum client_state {
+    ASKING,  /* connecting, or awaiting a response */
+    LEAVING, /* awaiting the end of the connection, to open the next */
+    RESTING, /* holding its connection open in silence */
+    FAILED,
+};
+
+struct client {
+    struct channel channel;
+    enum client_state state;
+    bool asks_once;
+    bool opened; /* its first request has an outcome */
+    uint64_t asked_at;
+    struct message response;
+};
+
+static struct {
+    unsigned port, connections, idle, expected_size, warmup_ms, duration_ms, timeout_ms;
+    bool hold;
+    struct request_shape request;
+} settings = {
+    .connections = 1,
+    .expected_size = 1024,
+    .warmup_ms = 250,
+    .duration_ms = 1000,
+    .timeout_ms = 5000,
+    .request.path = "/bytes/1024",
+};
+
+static struct {
+    char *request;
+    size_t request_size;
+    struct client *clients;
+    unsigned started, opened; /* clients */
+    unsigned busy;            /* clients that are asking or leaving */
+    bool measuring, stopping;
+    uint64_t outcomes[OUTCOMES];
+    struct histogram latency; /* of good responses in the measured period */
+} run;
+
+static const struct channel_events client_events;
+
+static struct client *client_of(struct channel *channel)
+{
+    return container_of(channel, struct client, channel);
+}
+
+static void begin_request(struct client *client, uint64_t now)
+{
+    client->state = ASKING;
+    client->asked_at = now;
+    client->response = (struct message){0};
+}
+
+/* The latency of a connection's first request includes connecting. */
+static void open_connection(struct client *client)
+{
+    begin_request(client, tool_now_ns());
+    channel_connect(&client->channel, &client_events, settings.port);
+}
+
+static void record(struct client *client, enum outcome outcome)
+{
+    run.outcomes[outcome]++;
+    run.opened += !client->opened;
+    client->opened = true;
+}
+
+static void retire(struct client *client, enum client_state state)
+{
+    run.busy -= client->state == ASKING || client->state == LEAVING;
+    client->state = state;
+}
+
+/* A client whose connection failed stays out, or a dead server would be met with a flood. */
+static void fail(struct client *client, enum outcome outcome)
+{
+    record(client, outcome);
+    retire(client, FAILED);
+}
+
+static enum outcome judge(const struct message *response)
+{
+    static const char ok[] = "HTTP/1.1 200 ";
+
+    if (strncmp(response->start_line, ok, sizeof(ok) - 1) != 0)
+        return BAD_STATUS;
+    if (response->body_size != settings.expected_size)
+        return BAD_LENGTH;
+    return response->body_differs ? BAD_BODY : GOOD;
+}
+
+static void on_response(struct client *client)
+{
+    enum outcome outcome = judge(&client->response);
+    uint64_t now = tool_now_ns();
+
+    record(client, outcome);
+    if (outcome == GOOD && run.measuring)
+        histogram_add(&run.latency, now - client->asked_at);
+
+    if (client->asks_once) {
+        retire(client, RESTING);
+    } else if (settings.request.close || client->response.wants_close) {
+        client->state = LEAVING;
+    } else if (run.stopping) {
+        retire(client, RESTING);
+    } else {
+        begin_request(client, now);
+        channel_send(&client->channel, run.request, run.request_size);
+    }
+}
+
+static void on_connected(struct channel *channel)
+{
+    channel_send(channel, run.request, run.request_size);
+    channel_receive(channel);
+}
+
+static void on_received(struct channel *channel, struct buffer *buffer)
+{
+    struct client *client = client_of(channel);
+
+    if (!buffer) {
+        channel_close(channel);
+        return;
+    }
+
+    enum message_state state = message_feed(&client->response, buffer->data, buffer->size);
+
+    buffer_release(buffer);
+    if (state == MESSAGE_COMPLETE) {
+        on_response(client);
+    } else if (state == MESSAGE_MALFORMED) {
+        fail(client, BAD_FRAMING);
+        channel_close(channel);
+    }
+}
+
+static void on_closed(struct channel *channel)
+{
+    struct client *client = client_of(channel);
+
+    if (client->state == LEAVING && run.stopping)
+        retire(client, RESTING);
+    else if (client->state == LEAVING)
+        open_connection(client);
+    else if (client->state != FAILED)
+        fail(client, BAD_CONNECTION);
+}
+
+static const struct channel_events client_events = {
+    .connected = on_connected,
+    .received = on_received,
+    .closed = on_closed,
+};
+
+static uint64_t deadline_in(unsigned milliseconds)
+{
+    return tool_now_ns() + milliseconds * UINT64_C(1000000);
+}
+
+/* Opens the idle clients and then the others, for as long as the server makes progress. */
+static void open_clients(void)
+{
+    unsigned total = settings.idle + settings.connections;
+    uint64_t deadline = 0;
+
+    run.clients = tool_alloc(total * sizeof(*run.clients));
+    do {
+        for (; run.started < total && run.started - run.opened < MAX_OPENING; run.started++) {
+            run.clients[run.started].asks_once = run.started < settings.idle;
+            open_connection(&run.clients[run.started]);
+            run.busy++;
+            deadline = deadline_in(settings.timeout_ms);
+        }
+        net_turn();
+    } while (run.opened < total && tool_now_ns() < deadline);
+    run.outcomes[TIMED_OUT] += total - run.opened;
+}
+
+static void run_for(unsigned milliseconds)
+{
+    uint64_t deadline = deadline_in(milliseconds);
+
+    while (run.busy > 0 && tool_now_ns() < deadline)
+        net_turn();
+}
+
+static void announce(const char *line)
+{
+    puts(line);
+    fflush(stdout);
+}
+
+/* Returns the length of the measured period in seconds. */
+static double measure(void)
+{
+    announce("start");
+
+    uint64_t start = tool_now_ns();
+
+    run.measuring = true;
+    run_for(settings.duration_ms);
+    run.measuring = false;
+
+    uint64_t stop = tool_now_ns();
+
+    announce("stop");
+    return (double)(stop - start) / 1e9;
+}
+
+/* Collects the last responses, so that a request which the server lost does not go unnoticed. */
+static void drain(void)
+{
+    run.stopping = true;
+    run_for(settings.timeout_ms);
+    for (unsigned i = 0; i < run.started; i++) {
+        const struct client *client = &run.clients[i];
+
+        if (client->opened && (client->state == ASKING || client->state == LEAVING))
+            run.outcomes[TIMED_OUT]++;
+    }
+}
+
+static double latency_us(double fraction)
+{
+    return (double)histogram_quantile(&run.latency, fraction) / 1e3;
+}
+
+/* Returns the number of errors, which count from the first connection to the last. */
+static uint64_t report(double seconds)
+{
+    uint64_t errors = 0;
+
+    printf("{\"requests\": %" PRIu64 ", \"seconds\": %.9f, \"p50_us\": %.1f, \"p99_us\": %.1f, "
+           "\"errors\": {",
+           run.latency.total, seconds, latency_us(0.5), latency_us(0.99));
+    for (int outcome = GOOD + 1; outcome < OUTCOMES; outcome++) {
+        if (run.outcomes[outcome] > 0)
+            printf("%s\"%s\": %" PRIu64, errors > 0 ? ", " : "", error_names[outcome],
+                   run.outcomes[outcome]);
+        errors += run.outcomes[outcome];
+    }
+    announce("}}");
+    return errors;
+}
+
+static const struct tool_option options[] = {
+    {"--port", "the server's port, at 127.0.0.1", .number = &settings.port, .min = 1, .max = 65535},
+    {"--path", "what to request", .text = &settings.request.path},
+    {"--expect", "size of a correct response body", .number = &settings.expected_size,
+     .max = PAYLOAD_MAX},
+    {"--post", "POST a body of this size; 0 means GET", .number = &settings.request.body_size,
+     .max = PAYLOAD_MAX},
+    {"--header-bytes", "add this many bytes of request fields",
+     .number = &settings.request.header_bytes, .max = 1 << 20},
+    {"--close", "open a connection for each request", .flag = &settings.request.close},
+    {"--connections", "clients that keep asking", .number = &settings.connections, .min = 1,
+     .max = MAX_CLIENTS},
+    {"--idle", "more clients, which ask once and stay connected", .number = &settings.idle,
+     .max = MAX_CLIENTS},
+    {"--warmup-ms", "time from all clients being answered to the start",
+     .number = &settings.warmup_ms, .max = MAX_MS},
+    {"--duration-ms", "time to measure", .number = &settings.duration_ms, .min = 1, .max = MAX_MS},
+    {"--timeout-ms", "patience for the first and last responses", .number = &settings.timeout_ms,
+     .min = 1, .max = MAX_MS},
+    {"--hold", "afterwards, stay connected until standard input ends", .flag = &settings.hold},
+    NET_OPTIONS,
+};
+
+int main(int argc, char **argv)
+{
+    tool_parse_options(argc, argv,
+                       "Loads an HTTP/1.1 server and checks each response against the origin's.\n"
+                       "Exits with 1 if any was wrong or missing.",
+                       options);
+    payload_init();
+    run.request = request_build(&settings.request, &run.request_size);
+    net_start();
+
+    open_clients();
+    run_for(settings.warmup_ms);
+    double seconds = measure();
+    drain();
+    uint64_t errors = report(seconds);
+
+    while (settings.hold && getchar() != EOF)
+        continue;
+    return errors > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
