@@ -52,7 +52,7 @@ class Contender(ABC):
     def _ask_version(self, flag: str) -> str:
         answer = subprocess.run([self.program, flag], capture_output=True, text=True)
         number = re.search(r"\d+\.\d+(\.\d+)?", answer.stdout + answer.stderr)
-        return number[0] if number else ""
+        return number[0] if number and answer.returncode == 0 else ""
 
 
 def _configure(template: str, job: Assignment, **tuning: object) -> Path:
@@ -90,6 +90,7 @@ class Nginx(Contender):
             group=grp.getgrgid(pwd.getpwnam("nobody").pw_gid).gr_name,
             pool=pool,
             descriptors=job.clients + pool,
+            buffering="on" if job.workload.chunked else "off",
             buffer="256k" if job.workload.bulk else "8k",
         )
         return [self.program, "-p", job.folder, "-e", "stderr", "-c", config]
