@@ -64,7 +64,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("-c", "--contenders", metavar="NAME,...", type=_contender_names, default=list(CONTENDERS),
         help=f"whom to measure (default: {','.join(CONTENDERS)})")
     add("-r", "--rounds", metavar="N", type=int, default=5,
-        help="turns that each contender gets (default: %(default)s)")
+        help="turns that each contender gets; idle takes only one (default: %(default)s)")
     add("-d", "--duration", metavar="SECONDS", type=float, default=1.5,
         help="measured time of a turn; wrk rounds it down to whole seconds (default: %(default)s)")
     add("-o", "--output", metavar="FOLDER", type=Path, default=ROOT / "build/bench-results",
@@ -112,7 +112,7 @@ def _run(arguments: argparse.Namespace) -> Report:
     workloads = [WORKLOADS[name] for name in arguments.workloads]
     needs_wrk = any(workload.wrk for workload in workloads)
     if not arguments.no_install:
-        install(arguments.contenders + (["wrk"] if needs_wrk else []))
+        install(arguments.build, arguments.contenders + (["wrk"] if needs_wrk else []))
     contenders = [_contender(name, arguments) for name in arguments.contenders]
     no_syscalls = why_no_syscall_counts()
     runner = _runner(arguments, needs_wrk, count_syscalls=no_syscalls is None)

@@ -30,9 +30,9 @@ def _install_recent_nginx() -> bool:
     )
 
 
-def install(programs: Collection[str]) -> None:
+def install(build: Path, programs: Collection[str]) -> None:
     """Build ringway and the tools, and install those of `programs` that are missing."""
-    if not _succeeds(ROOT / "packaging/build"):
+    if not _succeeds(ROOT / "packaging/build", build.resolve()):
         raise BenchError("packaging/build failed")
     packages = [name for name in DEBIAN_PACKAGES if name in programs]
     if "nginx" in packages and _install_recent_nginx():

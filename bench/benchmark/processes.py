@@ -14,7 +14,8 @@ from . import BenchError
 
 Command = Sequence[object]
 
-PATIENCE = 10.0  # seconds for a program to start or to stop
+SECONDS_TO_START = 10.0
+SECONDS_TO_STOP = 0.3  # h2o lingers far longer than a turn lasts
 
 
 def _pin(cores: set[int]) -> Callable[[], None]:
@@ -40,7 +41,7 @@ def running(
         finally:
             process.terminate()
             with suppress(subprocess.TimeoutExpired):
-                process.wait(PATIENCE)
+                process.wait(SECONDS_TO_STOP)
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
 
@@ -54,7 +55,7 @@ def _accepts(port: int) -> bool:
 def serving(command: Command, cores: set[int], port: int, log: Path) -> Iterator[int]:
     """Run a server, and yield its process id once it listens."""
     with log.open("w") as output, running(command, cores, output) as process:
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + SECONDS_TO_START
         while not _accepts(port):
             if process.poll() is not None or time.monotonic() > deadline:
                 raise BenchError(f"{command[0]} did not start: {log.read_text().strip()}")

@@ -44,7 +44,7 @@ class Runner:
         """The order rotates, so that no contender always follows the same one."""
         contenders = [contender for contender in contenders if contender.takes(workload)]
         entries = {contender.name: Entry() for contender in contenders}
-        for number in range(self.rounds):
+        for number in range(self._rounds_of(workload)):
             for contender in contenders:
                 entry = entries[contender.name]
                 try:
@@ -56,11 +56,15 @@ class Runner:
             contenders = contenders[1:] + contenders[:1]
         return Comparison(workload, entries)
 
+    def _rounds_of(self, work: Workload) -> int:
+        """Memory hardly varies between rounds, and thousands of connections are slow to open."""
+        return 1 if work.idle_connections else self.rounds
+
     def _folder_of(self, contender: Contender, work: Workload) -> Path:
         return self.folder / work.name / contender.name
 
     def _take_turn(self, contender: Contender, work: Workload, entry: Entry, number: int) -> None:
-        last = number == self.rounds - 1
+        last = number == self._rounds_of(work) - 1
         with self._start(contender, work, entry, {self.cores.proxy}) as proxy:
             if work.idle_connections:
                 entry.samples.append(self._sample_idle(proxy, number))

@@ -76,6 +76,8 @@ def render_notes(report: Report) -> str:
         "CPU and system calls are the proxy's, per request; \"core\" is how busy its core was.",
         "The ratio compares requests per CPU-second; its range is that of single rounds.",
     ]
+    if any(comparison.workload.idle_connections for comparison in report.comparisons):
+        notes.append("Idle is one round. Its bytes leave out what a server allocates on starting.")
     if report.why_no_syscall_counts:
         notes.append(f"System calls are unavailable: {report.why_no_syscall_counts}.")
     if report.has_errors:
