@@ -1,0 +1,17 @@
+uring_sources = files(
+  'acceptor.c',
+  'appender.c',
+  'arena.c',
+  'buffer.c',
+  'chain.c',
+  'loop.c',
+  'op.c',
+  'pipe.c',
+  'ring.c',
+  'socket.c',
+  'socket_read.c',
+  'socket_write.c',
+  'supply.c',
+  'task.c',
+  'timer.c',
+)

@@ -1,0 +1,158 @@
+/* Sending. The kind of the first chunk chooses the operation; a short send simply leaves more. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+
+#include "uring/pipe.h"
+#include "uring/ring.h"
+#include "uring/socket.h"
+
+enum {
+    MOST_PARTS = 128
+};
+
+struct gather {
+    struct msghdr message;
+    struct iovec parts[MOST_PARTS];
+};
+
+static void report(struct socket *socket, int result)
+{
+    if (socket_closed(socket))
+        return;
+    buffer_drop(socket->scratch);
+    socket->scratch = NULL;
+    if (result < 0)
+        chain_clear(&socket->output);
+    socket->events->sent(socket, MIN(result, 0));
+    if (!socket_closed(socket))
+        socket_flush(socket);
+}
+
+static void on_sent(struct op *op, int result, unsigned flags)
+{
+    struct socket *socket = container_of(op, struct socket, send);
+
+    if (result > 0)
+        chain_consume(&socket->output, (size_t)result);
+    report(socket, result);
+}
+
+static struct msghdr *gather_memory(struct socket *socket)
+{
+    const struct link *link = socket->output.first;
+    struct gather *gather;
+    size_t count = 0;
+
+    socket->scratch = buffer_new(sizeof *gather);
+    gather = (struct gather *)socket->scratch->bytes;
+    for (; link && chunk_in_memory(&link->chunk) && count < MOST_PARTS; link = link->next)
+        gather->parts[count++] = (struct iovec){(void *)link->chunk.data, link->chunk.length};
+    gather->message = (struct msghdr){.msg_iov = gather->parts, .msg_iovlen = count};
+    return &gather->message;
+}
+
+static void send_memory(struct socket *socket, const struct link *first)
+{
+    struct io_uring_sqe *sqe = ring_entry();
+
+    if (first->next)
+        io_uring_prep_sendmsg(sqe, socket->file, gather_memory(socket), MSG_NOSIGNAL);
+    else
+        io_uring_prep_send(sqe, socket->file, first->chunk.data, first->chunk.length, MSG_NOSIGNAL);
+    op_start_direct(&socket->send, sqe, on_sent);
+}
+
+static void on_writable(struct op *op, int result, unsigned flags)
+{
+    struct socket *socket = container_of(op, struct socket, send);
+
+    if (result < 0)
+        report(socket, result);
+    else if (!socket_closed(socket))
+        socket_flush(socket);
+}
+
+static void on_pipe_sent(struct op *op, int result, unsigned flags)
+{
+    struct socket *socket = container_of(op, struct socket, send);
+
+    /* Splice does not wait for room. */
+    if (result == -EAGAIN && !socket_closed(socket)) {
+        struct io_uring_sqe *sqe = ring_entry();
+
+        io_uring_prep_poll_add(sqe, socket->file, POLLOUT);
+        op_start_direct(op, sqe, on_writable);
+        return;
+    }
+    if (result > 0)
+        socket->output.first->chunk.buffer->used -= (uint32_t)result;
+    on_sent(op, result, flags);
+}
+
+static void send_pipe(struct socket *socket, const struct chunk *chunk)
+{
+    struct io_uring_sqe *sqe = ring_entry();
+
+    io_uring_prep_splice(sqe, chunk->buffer->fd, -1, socket->file, -1, chunk->length,
+                         SPLICE_F_NONBLOCK);
+    op_start_direct(&socket->send, sqe, on_pipe_sent);
+}
+
+/* What was read takes the place of the file's first bytes. */
+static void on_file_read(struct op *op, int result, unsigned flags)
+{
+    struct socket *socket = container_of(op, struct socket, send);
+    struct chunk part = {.buffer = socket->scratch};
+
+    if (result > 0) {
+        part.length = part.buffer->used = (uint32_t)result;
+        if (chunk_in_memory(&part))
+            part.data = part.buffer->bytes;
+        chain_consume(&socket->output, part.length);
+        chain_prepend(&socket->output, &part);
+    }
+    report(socket, result ? result : -ENODATA); /* the file has shrunk */
+}
+
+static void read_file(struct socket *socket, const struct chunk *chunk)
+{
+    struct buffer *pipe = pipe_new();
+    struct buffer *into = pipe ? pipe : buffer_new(BUFFER_LARGE);
+    size_t length = MIN(chunk->length, into->size);
+    struct io_uring_sqe *sqe = ring_entry();
+
+    if (pipe)
+        io_uring_prep_splice(sqe, chunk->buffer->fd, chunk->offset, pipe->fill_fd, -1, length, 0);
+    else
+        io_uring_prep_read(sqe, chunk->buffer->fd, into->bytes, length, chunk->offset);
+    socket->scratch = into;
+    op_start(&socket->send, sqe, on_file_read);
+}
+
+void socket_flush(struct socket *socket)
+{
+    const struct link *first = socket->output.first;
+
+    if (!first || op_busy(&socket->send))
+        return;
+    switch (first->chunk.buffer->kind) {
+    case BUFFER_MEMORY:
+        send_memory(socket, first);
+        break;
+    case BUFFER_PIPE:
+        send_pipe(socket, &first->chunk);
+        break;
+    case BUFFER_FILE:
+        read_file(socket, &first->chunk);
+        break;
+    }
+}
+
+void socket_shutdown(struct socket *socket)
+{
+    struct io_uring_sqe *sqe = ring_entry();
+
+    io_uring_prep_shutdown(sqe, socket->file, SHUT_WR);
+    op_start_direct(&socket->send, sqe, on_sent);
+}
