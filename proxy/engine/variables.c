@@ -1,0 +1,166 @@
+#include "proxy/engine/variables.h"
+
+#include "proxy/common/calendar.h"
+#include "proxy/engine/sites.h"
+#include "proxy/http/uri.h"
+
+static struct bytes number(const struct request *request, uint64_t value)
+{
+    char *text = arena_alloc(request->arena, DECIMAL_DIGITS);
+
+    return bytes_between(text, put_number(text, value, 10));
+}
+
+static struct bytes port_of(const struct request *request, const union peer *end)
+{
+    return peer_port(end) ? number(request, peer_port(end)) : BYTES("");
+}
+
+static struct bytes seconds_since_start(const struct request *request)
+{
+    uint64_t elapsed = timer_now - request->started;
+    char *text = arena_alloc(request->arena, DECIMAL_DIGITS + 4);
+    char *point = put_number(text, elapsed / 1000, 10);
+    char *end = put_number(point, 1000 + elapsed % 1000, 10);
+
+    *point = '.';
+    return bytes_between(text, end);
+}
+
+/* Each variable that takes no key, and its value for the request `r`. */
+#define PLAIN_VARIABLES(X)                                       \
+    X(args, r->query)                                            \
+    X(body_bytes_sent, number(r, r->body_bytes_sent))            \
+    X(connection, number(r, r->connection))                      \
+    X(error, bytes_of(fault_kinds[r->fault].name))               \
+    X(host, r->host)                                             \
+    X(is_args, r->query.length ? BYTES("?") : BYTES(""))         \
+    X(remote_addr, request_client_address(r))                    \
+    X(remote_port, port_of(r, &r->peer))                         \
+    X(request, r->head->line)                                    \
+    X(request_method, r->head->method)                           \
+    X(request_time, seconds_since_start(r))                      \
+    X(request_uri, r->target)                                    \
+    X(scheme, bytes_of(r->scheme))                               \
+    X(server_port, port_of(r, &r->binding->listener.address.ip)) \
+    X(server_protocol, r->head->version)                         \
+    X(status, r->status ? number(r, r->status) : BYTES(""))      \
+    X(time_iso8601, calendar_now(CALENDAR_ISO_8601))             \
+    X(time_local, calendar_now(CALENDAR_COMMON_LOG))             \
+    X(upstream_addr, bytes_of(r->upstream_address ?: ""))        \
+    X(uri, r->path)
+
+#define X(name, value)                                                                       \
+    static struct bytes get_##name(const struct request *r, const struct variable *variable) \
+    {                                                                                        \
+        return value;                                                                        \
+    }
+PLAIN_VARIABLES(X)
+#undef X
+
+static struct bytes get_field(const struct request *request, const struct variable *variable)
+{
+    struct bytes value;
+
+    request_field(request, variable->key, &value);
+    return value;
+}
+
+static struct bytes get_cookie(const struct request *request, const struct variable *variable)
+{
+    const struct fields *fields = &request->head->fields;
+    struct bytes value;
+
+    for (size_t i = 0; i < fields->count; i++)
+        if (fields->items[i].id == FIELD_COOKIE &&
+            find_parameter(fields->items[i].value, ';', variable->key, &value))
+            return value;
+    return BYTES("");
+}
+
+static struct bytes get_argument(const struct request *request, const struct variable *variable)
+{
+    struct bytes value;
+
+    return find_parameter(request->query, '&', variable->key, &value) ? value : BYTES("");
+}
+
+static struct bytes get_capture(const struct request *request, const struct variable *variable)
+{
+    return captures_get(&request->captures, request->path, variable->group);
+}
+
+static const struct named_getter {
+    const char *name;
+    variable_getter *get;
+} plain[] = {
+#define X(name, value) {#name, get_##name},
+    PLAIN_VARIABLES(X)
+#undef X
+};
+
+static const struct named_getter keyed[] = {
+    {"http_", get_field},
+    {"cookie_", get_cookie},
+    {"arg_", get_argument},
+};
+
+static bool resolve_capture(const struct regex *regex, const char *name, struct variable *variable)
+{
+    int64_t group = bytes_to_count(bytes_of(name));
+
+    if (!regex)
+        return false;
+    if (group < 0)
+        group = regex_group_named(regex, name);
+    if (group < 1 || (size_t)group > regex_groups(regex))
+        return false;
+    *variable = (struct variable){.get = get_capture, .group = (size_t)group, .decoded = true};
+    return true;
+}
+
+static bool resolve_keyed(char *name, struct variable *variable)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(keyed); i++) {
+        char *key = name + MIN(strlen(keyed[i].name), strlen(name));
+
+        if (!*key || !bytes_begin(bytes_of(name), bytes_of(keyed[i].name)))
+            continue;
+        *variable = (struct variable){.get = keyed[i].get, .key = bytes_of(key)};
+        while (variable->get == get_field && (key = strchr(key, '_')))
+            *key = '-';
+        return true;
+    }
+    return false;
+}
+
+bool variable_resolve(struct config *config, struct config_position at, struct bytes written,
+                      struct variable *variable)
+{
+    char *name = config_format(config, "%.*s", BYTES_ARGS(written));
+    struct config_guess guess = {.word = name};
+    const struct route_match *match = config->context;
+
+    if (match && resolve_capture(match->regex, name, variable))
+        return true;
+    for (size_t i = 0; i < ARRAY_LENGTH(plain); i++) {
+        *variable = (struct variable){.get = plain[i].get, .decoded = plain[i].get == get_uri};
+        if (strcmp(name, plain[i].name) == 0)
+            return true;
+    }
+    if (resolve_keyed(name, variable))
+        return variable->get != get_field || request_field_is_readable(config, at, variable->key);
+    if (match && !match->regex)
+        return false; /* it may be a capture of a regex that was refused */
+    for (size_t i = 0; i < ARRAY_LENGTH(plain); i++)
+        config_guess_offer(&guess, plain[i].name);
+    if (ascii_digit(*name))
+        config_error(config, at,
+                     "'$%s' is not a capture of this route's regex; write $$ for a "
+                     "dollar sign",
+                     name);
+    else
+        config_error(config, at, "unknown variable '$%s'%s", name,
+                     config_guess_hint(config, &guess));
+    return false;
+}

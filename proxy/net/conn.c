@@ -1,0 +1,276 @@
+#include "proxy/net/conn.h"
+
+#include <errno.h>
+
+#include "proxy/net/slots.h"
+
+/* Below this, a splice and its two trips through a kernel thread cost more than copying. */
+#define WORTH_SPLICING (128 * KiB)
+
+static struct conn *conn_of(struct socket *socket)
+{
+    return container_of(socket, struct conn, socket);
+}
+
+static void restart_timer(struct conn *conn)
+{
+    uint32_t timeout = socket_sending(&conn->socket) ? conn->send_timeout : conn->read_timeout;
+
+    if (timeout)
+        timer_set(&conn->timer, timeout);
+    else
+        timer_pause(&conn->timer);
+}
+
+static void set_read_timeout(struct conn *conn, uint32_t milliseconds, bool fixed)
+{
+    conn->read_timeout = milliseconds;
+    conn->fixed_deadline = fixed;
+    if (!socket_sending(&conn->socket))
+        restart_timer(conn);
+}
+
+void conn_allow_silence(struct conn *conn, uint32_t milliseconds)
+{
+    set_read_timeout(conn, milliseconds, false);
+}
+
+void conn_set_deadline(struct conn *conn, uint32_t milliseconds)
+{
+    set_read_timeout(conn, milliseconds, true);
+}
+
+static void on_timeout(struct timer *timer)
+{
+    struct conn *conn = container_of(timer, struct conn, timer);
+    enum conn_trouble trouble = CONN_READ_TIMEOUT;
+
+    if (socket_sending(&conn->socket))
+        trouble = conn->connecting ? CONN_CONNECT_TIMEOUT : CONN_SEND_TIMEOUT;
+    conn->protocol->trouble(conn, trouble, -ETIMEDOUT);
+}
+
+void conn_read(struct conn *conn)
+{
+    if (!conn->input_ended && !conn->connecting)
+        socket_read(&conn->socket);
+}
+
+void conn_read_body(struct conn *conn, uint64_t most)
+{
+    if (most >= WORTH_SPLICING && conn->transport->splices && !conn->input_ended)
+        socket_read_piped(&conn->socket, most);
+    else
+        conn_read(conn);
+}
+
+void conn_skip(struct conn *conn, uint32_t length)
+{
+    size_t present = MIN(length, conn->input.length);
+
+    chain_consume(&conn->input, present);
+    conn->to_skip = length - present;
+}
+
+static void on_received(struct socket *socket, const struct chunk *chunk)
+{
+    struct conn *conn = conn_of(socket);
+
+    conn->transport->decode(conn, chunk);
+    if (conn->to_skip)
+        conn_skip(conn, conn->to_skip);
+    if (!conn->fixed_deadline && !socket_sending(socket))
+        restart_timer(conn);
+    conn->protocol->input(conn);
+}
+
+static void on_input_ended(struct socket *socket, int error)
+{
+    struct conn *conn = conn_of(socket);
+
+    /* A send that met the reset has taken its error, and left an end that only looks clean. */
+    conn->input_error = (int16_t)(!error && conn->send_failed ? -ECONNRESET : error);
+    conn->input_ended = true;
+    conn->protocol->input(conn);
+}
+
+static void on_output_empty(struct conn *conn)
+{
+    if (conn->ending == CONN_END_SHUTDOWN) {
+        conn->ending = CONN_OPEN;
+        socket_shutdown(&conn->socket);
+    } else if (conn->ending != CONN_OPEN) {
+        conn->socket.reset = conn->ending == CONN_END_RESET;
+        conn_abort(conn);
+    } else if (conn->idle) {
+        slots_note_idle(conn);
+    }
+}
+
+static void send_output(struct conn *conn)
+{
+    if (conn->send_failed)
+        chain_clear(&conn->output);
+    if (socket_sending(&conn->socket))
+        return;
+    if (conn->output.length) {
+        conn->has_sent = true;
+        conn->transport->encode(conn);
+        socket_flush(&conn->socket);
+    } else {
+        on_output_empty(conn);
+    }
+    if (socket_sending(&conn->socket) && !socket_closed(&conn->socket))
+        restart_timer(conn);
+}
+
+static void on_task(struct task *task)
+{
+    struct conn *conn = container_of(task, struct conn, task);
+
+    if (conn->woken) {
+        conn->woken = false;
+        conn->protocol->input(conn);
+        if (socket_closed(&conn->socket))
+            return;
+        task_cancel(task);
+        if (conn->woken)
+            task_yield(task);
+    }
+    send_output(conn);
+}
+
+void conn_flush(struct conn *conn)
+{
+    task_post(&conn->task);
+}
+
+void conn_wake(struct conn *conn)
+{
+    conn->woken = true;
+    task_post(&conn->task);
+}
+
+static bool below_high_water(const struct conn *conn)
+{
+    return conn->output.length + conn->socket.output.length < CONN_HIGH_WATER &&
+           !conn->connecting && !conn->send_failed;
+}
+
+bool conn_has_room(struct conn *conn)
+{
+    bool room = below_high_water(conn);
+
+    conn->congested |= !room;
+    return room;
+}
+
+static void on_output_moved(struct conn *conn)
+{
+    restart_timer(conn);
+    if (conn->output.length || conn->ending != CONN_OPEN)
+        conn_flush(conn);
+    else if (conn->idle && !conn_sending(conn))
+        slots_note_idle(conn);
+    if (conn->congested && below_high_water(conn)) {
+        conn->congested = false;
+        conn->protocol->drained(conn);
+    }
+}
+
+static void on_sent(struct socket *socket, int error)
+{
+    struct conn *conn = conn_of(socket);
+
+    conn->send_failed |= error < 0;
+    on_output_moved(conn);
+    if (error)
+        conn->protocol->trouble(conn, CONN_SEND_FAILED, error);
+}
+
+static void on_connected(struct socket *socket, int error)
+{
+    struct conn *conn = conn_of(socket);
+
+    if (error) {
+        conn->protocol->trouble(conn, CONN_CONNECT_FAILED, error);
+        return;
+    }
+    conn->connecting = false;
+    conn_read(conn);
+    on_output_moved(conn);
+}
+
+static void on_released(struct socket *socket)
+{
+    slots_give(conn_of(socket));
+}
+
+static const struct socket_events socket_events = {
+    .connected = on_connected,
+    .received = on_received,
+    .input_ended = on_input_ended,
+    .sent = on_sent,
+    .released = on_released,
+};
+
+static struct conn *conn_new(const struct sockaddr *peer)
+{
+    struct conn *conn = slots_take();
+
+    conn->transport = &plain_transport;
+    conn->task.run = on_task;
+    conn->timer.fire = on_timeout;
+    conn->peer = peer_from(peer);
+    return conn;
+}
+
+struct conn *conn_accept(int file, const struct sockaddr *peer)
+{
+    struct conn *conn = conn_new(peer);
+
+    socket_adopt(&conn->socket, file, &socket_events);
+    return conn;
+}
+
+struct conn *conn_connect(const struct address *address, uint32_t timeout, int *error)
+{
+    struct conn *conn = conn_new(&address->any);
+
+    *error = socket_connect(&conn->socket, &address->any, address->length, &socket_events);
+    if (*error) {
+        conn_abort(conn);
+        return NULL;
+    }
+    conn->connecting = true;
+    timer_set(&conn->timer, timeout);
+    return conn;
+}
+
+void conn_set_idle(struct conn *conn, bool idle)
+{
+    conn->idle = idle;
+    if (!idle)
+        list_remove(&conn->idle_node);
+    else if (!conn_sending(conn))
+        slots_note_idle(conn);
+}
+
+void conn_shutdown(struct conn *conn)
+{
+    conn->ending = CONN_END_SHUTDOWN;
+    conn_flush(conn);
+}
+
+void conn_abort(struct conn *conn)
+{
+    /* Otherwise the kernel would go on offering what it holds to a peer that does not read. */
+    conn->socket.reset |= socket_sending(&conn->socket);
+    conn->protocol = NULL;
+    chain_clear(&conn->input);
+    chain_clear(&conn->output);
+    task_cancel(&conn->task);
+    timer_remove(&conn->timer);
+    slots_note_closing(conn);
+    socket_close(&conn->socket);
+}
