@@ -28,6 +28,14 @@ def test_client_that_half_closes_still_gets_the_response(proxy, origin):
     assert client.closes()
 
 
+@pytest.mark.parametrize("framing", [f"Content-Length: {1024 * MiB}", "Connection: close"])
+def test_client_that_half_closes_may_pause_in_reading(proxy, origin, framing):
+    client = proxy.connect().send(*GET).half_close()
+    sent = origin.accept().expect("GET / HTTP/1.1").send("HTTP/1.1 200 OK", framing).fill()
+    client.head()
+    assert client.read_body(sent) == payload(sent)
+
+
 def test_half_close_after_pipelined_requests_gets_every_response(rig, app):
     client = rig.serve(app).connect()
     client.write(head(f"GET {download(2 * MiB)} HTTP/1.1", "Host: shop") * 3).half_close()

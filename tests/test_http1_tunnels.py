@@ -91,8 +91,9 @@ def test_half_close_is_passed_on_and_the_other_way_stays_open(rig, ends):
     first, second = ends
     rig.background(lambda: first.write(payload(500 * KiB)).half_close())
     assert second.drain() == (payload(500 * KiB), "closed")
-    rig.background(lambda: second.write(payload(700 * KiB)).half_close())
-    assert first.drain() == (payload(700 * KiB), "closed")
+    sent = second.fill()
+    second.half_close()
+    assert first.drain() == (payload(sent), "closed")
 
 
 def test_reset_ends_the_tunnel(ends):
