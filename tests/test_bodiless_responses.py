@@ -11,7 +11,6 @@ import pytest
     ("GET", 304, ["Content-Length: 900"], "900"),
     ("GET", 304, ["Transfer-Encoding: chunked"], None),
     ("GET", 204, [], None),
-    ("GET", 204, ["Transfer-Encoding: chunked"], None),
 ])
 def test_no_body_is_awaited_or_sent(proxy, origin, method, status, fields, length):
     client = proxy.client().send(method, "/a", 'If-None-Match: "v"')
@@ -20,11 +19,19 @@ def test_no_body_is_awaited_or_sent(proxy, origin, method, status, fields, lengt
     response = client.response()
     assert (response.status, response["ETag"]) == (status, '"v"')
     assert response["Content-Length"] == length
-    assert status != 204 or "Transfer-Encoding" not in response
 
     client.send("GET", "/b")
     backend.expect("GET /b HTTP/1.1").respond(body=b"next")
     assert client.response().body == b"next"
+
+
+@pytest.mark.parametrize("field", ["Transfer-Encoding: chunked", "Content-Length: 5"])
+def test_framing_that_a_backend_adds_to_204_is_ignored(proxy, origin, field):
+    client = proxy.client().send("GET", "/")
+    origin.accept().expect("GET / HTTP/1.1").send("HTTP/1.1 204 No Content", field)
+    response = client.response()
+    assert response.status == 204
+    assert (response["Content-Length"], response["Transfer-Encoding"]) == (None, None)
 
 
 def test_body_that_a_backend_adds_to_head_reaches_nobody(proxy, origin):

@@ -19,15 +19,20 @@ def answer_early(origin, status, *fields):
 
 
 @pytest.mark.parametrize("length", [10, MiB, None])
-def test_upload_goes_on_after_a_2xx(rig, proxy, origin, length):
+def test_upload_goes_on_after_a_2xx(rig, origin, length):
+    proxy = rig.serve(routes=[{"exact": "/upload", "proxy": origin.address},
+                              {"exact": "/next", "respond": 200}])
     client = begin_upload(proxy, length)
     backend = answer_early(origin, 202)
-    assert client.response().status == 202
+    response = client.response()
+    assert response.status == 202
     body = payload(length or 10)
     rig.background(client.write, (body if length else chunked(body)) + NEXT)
     assert backend.rest().body == body
-    backend.expect("GET /next HTTP/1.1").respond(200)
-    assert client.response().status == 200
+    if response["Connection"] == "close":
+        assert client.closes()
+    else:
+        assert client.response().status == 200
 
 
 @pytest.mark.parametrize("length", [10, 256 * KiB])

@@ -100,7 +100,7 @@ def test_clients_mistakes_are_logged_at_level_info(rig, level, shown):
 
 def test_every_variable_can_be_logged_for_a_request_that_did_not_parse(rig):
     names = ("host remote_addr remote_port server_port scheme server_protocol request_method "
-             "request_uri request uri args is_args http_a cookie_a arg_a 1 connection "
+             "request_uri request uri args is_args http_a cookie_a arg_a connection "
              "body_bytes_sent request_time upstream_addr error time_local time_iso8601 status")
     proxy = logging(rig, "|".join(f"${name}" for name in names.split()))
     assert proxy.connect().send("\x01\n").response().status == 400

@@ -9,9 +9,23 @@ from harness import MiB, Truncated, payload, wait_until
 each_signal = pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=repr)
 
 
+def serve(rig, origin, **settings):
+    return rig.serve(**settings, routes=[{"exact": "/", "proxy": origin.address},
+                                         {"exact": "/idle", "respond": 204}])
+
+
+@pytest.fixture
+def proxy(rig, origin):
+    return serve(rig, origin)
+
+
 def begin_to_stop(proxy, number=signal.SIGTERM):
+    """Returns once the proxy has acted on the signal by closing an idle connection."""
+    idle = proxy.connect().send("GET /idle HTTP/1.1", "Host: shop")
+    assert idle.response().status == 204
     proxy.signal(number)
-    wait_until(lambda: not proxy.accepts(), "the listener to close")
+    assert idle.closes()
+    idle.close()
 
 
 @each_signal
@@ -41,6 +55,14 @@ def test_open_request_may_finish(proxy, origin, number):
     assert proxy.wait() == 0
 
 
+def test_new_clients_are_refused_while_open_requests_finish(proxy, origin):
+    proxy.client().send("GET", "/")
+    origin.accept().expect("GET / HTTP/1.1")
+    begin_to_stop(proxy)
+    wait_until(lambda: not proxy.sockets("--listening"), "the listener to close", pause=0.05)
+    assert not proxy.accepts()
+
+
 def test_download_under_way_may_finish(rig, proxy, origin):
     client = proxy.client().send("GET", "/")
     rig.background(origin.accept().expect("GET / HTTP/1.1").respond, body=payload(20 * MiB))
@@ -64,7 +86,7 @@ def test_request_is_cut_after_shutdown_timeout(rig, origin, fields):
 
 def test_tunnel_lives_until_shutdown_timeout(rig, origin):
     upgrade = ["Connection: Upgrade", "Upgrade: websocket"]
-    proxy = rig.serve(origin, shutdown_timeout="1.5s")
+    proxy = serve(rig, origin, shutdown_timeout="1.5s")
     client = proxy.connect().send("GET / HTTP/1.1", "Host: shop", *upgrade)
     backend = origin.accept().expect("GET / HTTP/1.1").send("HTTP/1.1 101 Switching", *upgrade)
     client.head()

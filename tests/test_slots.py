@@ -1,8 +1,10 @@
 """What a worker does when its connection slots run low, and what a connection costs."""
 
+import resource
+
 import pytest
 
-from harness import MiB, SANITIZED, download, payload, wait_until
+from harness import MiB, SANITIZED, payload, wait_until
 
 
 def idle_client(proxy, **options):
@@ -87,11 +89,14 @@ def test_burst_of_more_clients_than_slots_is_served_in_full(rig, app, settings):
     assert [client.response().text for client in clients] == [str(number) for number in range(200)]
 
 
-def test_large_bodies_pass_when_descriptors_are_scarce(rig, app):
-    proxy = rig.serve(app, wrapper=["prlimit", "--nofile=40:40"])
-    clients = [proxy.client().send("GET", download(6 * MiB)) for _ in range(14)]
-    for client in reversed(clients):
-        assert client.response().body == payload(6 * MiB)
+def test_large_bodies_pass_when_no_descriptor_is_left_for_a_pipe(rig, app):
+    proxy = rig.serve(app)
+    client, pid = idle_client(proxy), proxy.process.pid
+    limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    response = client.fetch("POST", "/", body=payload(6 * MiB))
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+    assert response.body == payload(6 * MiB)
 
 
 def test_low_soft_limit_on_open_files_is_raised(rig):
