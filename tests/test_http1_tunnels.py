@@ -1,5 +1,7 @@
 """Upgrades, and the tunnels that follow a 101."""
 
+import time
+
 import pytest
 
 from harness import KiB, MiB, SANITIZED, head, payload, steadily
@@ -94,6 +96,15 @@ def test_half_close_is_passed_on_and_the_other_way_stays_open(rig, ends):
     sent = second.fill()
     second.half_close()
     assert first.drain() == (payload(sent), "closed")
+
+
+def test_data_still_queued_when_both_ends_have_finished_is_delivered(rig, ends):
+    first, second = ends
+    first.half_close()
+    assert second.closes()
+    rig.background(lambda: second.write(payload(700 * KiB)).half_close())
+    time.sleep(0.3)
+    assert first.drain() == (payload(700 * KiB), "closed")
 
 
 def test_reset_ends_the_tunnel(ends):
