@@ -26,6 +26,7 @@ static void report_losses(struct timer *timer)
     struct appender *appender = container_of(timer, struct appender, report);
     size_t records = appender->lost_records;
 
+    timer_pause(timer);
     appender->lost_records = 0;
     appender->lost(appender, records, appender->lost_error);
 }
@@ -84,26 +85,32 @@ static void write_batch(struct appender *appender)
     op_start(&appender->write, sqe, on_written);
 }
 
-bool appender_flush(struct appender *appender)
+static void flush(struct timer *timer)
 {
+    struct appender *appender = container_of(timer, struct appender, flush);
+
     if (!appender->gathered.length)
-        return !op_busy(&appender->write);
+        return;
     if (op_busy(&appender->write) ||
         atomic_exchange_explicit(&appender->target->taken, true, memory_order_acquire)) {
         flush_within(appender, TURN_RETRY_MS);
-        return false;
+        return;
     }
     timer_pause(&appender->flush);
     chain_move(&appender->writing, &appender->gathered);
     appender->writing_records = appender->gathered_records;
     appender->gathered_records = 0;
     write_batch(appender);
-    return false;
 }
 
-static void on_flush_due(struct timer *timer)
+bool appender_drain(struct appender *appender)
 {
-    appender_flush(container_of(timer, struct appender, flush));
+    bool done = !appender->lost_records && !appender->gathered.length && !appender->writing.length;
+
+    if (appender->lost_records)
+        report_losses(&appender->report);
+    flush(&appender->flush);
+    return done;
 }
 
 void appender_add(struct appender *appender, const char *record, size_t length, uint32_t delay)
@@ -122,7 +129,7 @@ void appender_open(struct appender *appender, struct append_target *target, appe
     *appender = (struct appender){
         .target = target,
         .lost = lost,
-        .flush.fire = on_flush_due,
+        .flush.fire = flush,
         .report.fire = report_losses,
     };
     owner_init(&appender->owner, NULL);

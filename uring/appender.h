@@ -43,8 +43,8 @@ void appender_open(struct appender *appender, struct append_target *target, appe
 /* Copies the record, and writes it within `delay` milliseconds if the target allows. */
 void appender_add(struct appender *appender, const char *record, size_t length, uint32_t delay);
 
-/* Starts writing what has gathered, and returns true if nothing is left. */
-bool appender_flush(struct appender *appender);
+/* Reports losses and starts writing, without delay. Returns true if nothing was left to do. */
+bool appender_drain(struct appender *appender);
 
 /* Drops what is left. */
 void appender_close(struct appender *appender);

@@ -10,6 +10,13 @@
 #include "uring/ring.h"
 #include "uring/timer.h"
 
+enum {
+    CROWD = 96,
+    CROWD_PERIOD_MS = 4,
+    BATCH = 64,
+    BATCH_WAIT_NS = 100000,
+};
+
 /* The one timeout on the ring, which wakes the loop for the nearest timer. */
 static _Thread_local struct {
     struct owner owner;
@@ -52,13 +59,38 @@ static void set_alarm(uint64_t due)
     }
 }
 
+/*
+ * Each wake-up and system call costs the same however little it brings, so under load it pays to
+ * wait a moment for a fuller batch. Load means that many different sockets have had input lately.
+ * With few, nothing more may be coming, and the wait would be pure delay.
+ */
+static int enter(void)
+{
+    struct __kernel_timespec limit = {.tv_nsec = BATCH_WAIT_NS};
+    struct io_uring_cqe *first;
+
+    if (timer_now >= ring.crowd.until)
+        ring.crowd = (struct crowd){
+            .until = timer_now + CROWD_PERIOD_MS,
+            .period = ring.crowd.period + 1,
+            .before = timer_now < ring.crowd.until + CROWD_PERIOD_MS ? ring.crowd.sockets : 0,
+        };
+    if (tasks_waiting())
+        return io_uring_submit_and_get_events(&ring.queues);
+    if (MAX(ring.crowd.sockets, ring.crowd.before) < CROWD)
+        return io_uring_submit_and_wait(&ring.queues, 1);
+    /* What is submitted now mostly completes at once, and is no news. */
+    return io_uring_submit_and_wait_timeout(&ring.queues, &first,
+                                            io_uring_sq_ready(&ring.queues) + BATCH, &limit, NULL);
+}
+
 /* Entering also moves completions that overflowed back into the queue. */
 static void submit_and_wait(void)
 {
-    int result = tasks_waiting() ? io_uring_submit_and_get_events(&ring.queues)
-                                 : io_uring_submit_and_wait(&ring.queues, 1);
+    int result = enter();
 
-    if (result >= 0 || result == -EINTR || result == -EAGAIN || result == -EBUSY)
+    if (result >= 0 || result == -ETIME || result == -EINTR || result == -EAGAIN ||
+        result == -EBUSY)
         return;
     /* EBADR, say: a completion is lost, so its memory can never be reused. */
     fprintf(stderr, "io_uring_enter: %s\n", strerror(-result));

@@ -11,6 +11,11 @@ struct ring {
     struct io_uring queues;
     bool bounded_multishot; /* a multishot recv can be given a byte limit */
     size_t draining;        /* retired owners whose operations have yet to finish */
+    struct crowd {
+        uint64_t until;
+        uint8_t period;
+        unsigned sockets, before; /* that have had input in this period, and in the last */
+    } crowd;
 };
 
 extern _Thread_local struct ring ring;

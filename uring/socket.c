@@ -41,9 +41,14 @@ static void on_released(struct task *task)
     socket->events->released(socket);
 }
 
-void socket_adopt(struct socket *socket, int file, const struct socket_events *events)
+void socket_adopt(struct socket *socket, int file, int family, const struct socket_events *events)
 {
     *socket = (struct socket){.events = events, .file = file};
+    /*
+     * A multishot recv without a limit has no back-pressure. On a Unix socket it misses an end of
+     * input that arrives together with data.
+     */
+    socket->multishot = ring.bounded_multishot && family != AF_UNIX;
     owner_init(&socket->owner, on_released);
     op_init(&socket->receive, &socket->owner);
     op_init(&socket->send, &socket->owner);
@@ -111,7 +116,7 @@ int socket_connect(struct socket *socket, const struct sockaddr *address, sockle
     struct io_uring_sqe *sqe;
     struct dial *dial;
 
-    socket_adopt(socket, -1, events);
+    socket_adopt(socket, -1, address->sa_family, events);
     if (fd < 0)
         return fd;
     socket->scratch = buffer_new(sizeof *dial);

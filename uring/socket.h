@@ -22,7 +22,10 @@ struct socket {
     struct owner owner;
     const struct socket_events *events;
     int file;
-    bool reset; /* close with RST */
+    bool reset;     /* close with RST */
+    bool multishot; /* one recv can bring many completions */
+    uint8_t naps;   /* see nap() */
+    uint8_t period; /* of the loop's crowd, in which it was last counted */
 
     struct op receive;
     struct task await_buffer;
@@ -34,7 +37,7 @@ struct socket {
 };
 
 /* Takes over an accepted direct descriptor. */
-void socket_adopt(struct socket *socket, int file, const struct socket_events *events);
+void socket_adopt(struct socket *socket, int file, int family, const struct socket_events *events);
 
 /* Returns an error if no socket could be made. It must be closed either way. */
 int socket_connect(struct socket *socket, const struct sockaddr *address, socklen_t length,

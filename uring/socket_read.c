@@ -43,7 +43,11 @@ static void finish_read(struct socket *socket, struct buffer *buffer, int result
 
 static void on_received(struct op *op, int result, unsigned flags)
 {
-    finish_read(container_of(op, struct socket, receive), supply_take(flags), result);
+    struct socket *socket = container_of(op, struct socket, receive);
+
+    ring.crowd.sockets += socket->period != ring.crowd.period;
+    socket->period = ring.crowd.period;
+    finish_read(socket, supply_take(flags), result);
 }
 
 static void on_spliced(struct op *op, int result, unsigned flags)
@@ -65,8 +69,7 @@ void socket_read(struct socket *socket)
     if (reading(socket))
         return;
     sqe = ring_entry();
-    /* A multishot recv with no limit has no back-pressure, so older kernels get single ones. */
-    if (ring.bounded_multishot) {
+    if (socket->multishot) {
         io_uring_prep_recv_multishot(sqe, socket->file, NULL, 0, 0);
         sqe->optlen = READ_ALLOWANCE;
     } else {

@@ -16,12 +16,17 @@ struct gather {
     struct iovec parts[MOST_PARTS];
 };
 
+static void drop_scratch(struct socket *socket)
+{
+    buffer_drop(socket->scratch);
+    socket->scratch = NULL;
+}
+
 static void report(struct socket *socket, int result)
 {
     if (socket_closed(socket))
         return;
-    buffer_drop(socket->scratch);
-    socket->scratch = NULL;
+    drop_scratch(socket);
     if (result < 0)
         chain_clear(&socket->output);
     socket->events->sent(socket, MIN(result, 0));
@@ -29,12 +34,65 @@ static void report(struct socket *socket, int result)
         socket_flush(socket);
 }
 
+static void on_rested(struct op *op, int result, unsigned flags)
+{
+    struct socket *socket = container_of(op, struct socket, send);
+
+    if (!socket_closed(socket))
+        socket_flush(socket);
+}
+
+/*
+ * Once the peer has half-closed, every poll on the ring ends at once with POLLRDHUP, whatever it
+ * asks for. So room has to be tried for, at growing intervals.
+ */
+static void nap(struct socket *socket)
+{
+    static struct __kernel_timespec intervals[] = {
+        {.tv_nsec = 250000},   {.tv_nsec = 1000000},  {.tv_nsec = 4000000},
+        {.tv_nsec = 16000000}, {.tv_nsec = 64000000},
+    };
+    struct io_uring_sqe *sqe = ring_entry();
+
+    socket->naps = MIN(socket->naps + 1U, ARRAY_LENGTH(intervals));
+    io_uring_prep_timeout(sqe, &intervals[socket->naps - 1], 0, 0);
+    op_start(&socket->send, sqe, on_rested);
+}
+
+static void on_polled(struct op *op, int result, unsigned flags)
+{
+    struct socket *socket = container_of(op, struct socket, send);
+
+    if (result < 0 || socket_closed(socket))
+        report(socket, result);
+    else if (result & (POLLOUT | POLLERR))
+        socket_flush(socket);
+    else
+        nap(socket);
+}
+
+static void await_room(struct socket *socket)
+{
+    struct io_uring_sqe *sqe = ring_entry();
+
+    drop_scratch(socket);
+    io_uring_prep_poll_add(sqe, socket->file, POLLOUT);
+    op_start_direct(&socket->send, sqe, on_polled);
+}
+
 static void on_sent(struct op *op, int result, unsigned flags)
 {
     struct socket *socket = container_of(op, struct socket, send);
 
-    if (result > 0)
+    /* A splice never waits for room, and a send gives up on a peer that has half-closed. */
+    if (result == -EAGAIN && !socket_closed(socket)) {
+        await_room(socket);
+        return;
+    }
+    if (result > 0) {
+        socket->naps = MIN(socket->naps, 1);
         chain_consume(&socket->output, (size_t)result);
+    }
     report(socket, result);
 }
 
@@ -54,37 +112,20 @@ static struct msghdr *gather_memory(struct socket *socket)
 
 static void send_memory(struct socket *socket, const struct link *first)
 {
+    int how = MSG_NOSIGNAL | (socket->naps ? MSG_DONTWAIT : 0);
     struct io_uring_sqe *sqe = ring_entry();
 
     if (first->next)
-        io_uring_prep_sendmsg(sqe, socket->file, gather_memory(socket), MSG_NOSIGNAL);
+        io_uring_prep_sendmsg(sqe, socket->file, gather_memory(socket), how);
     else
-        io_uring_prep_send(sqe, socket->file, first->chunk.data, first->chunk.length, MSG_NOSIGNAL);
+        io_uring_prep_send(sqe, socket->file, first->chunk.data, first->chunk.length, how);
     op_start_direct(&socket->send, sqe, on_sent);
-}
-
-static void on_writable(struct op *op, int result, unsigned flags)
-{
-    struct socket *socket = container_of(op, struct socket, send);
-
-    if (result < 0)
-        report(socket, result);
-    else if (!socket_closed(socket))
-        socket_flush(socket);
 }
 
 static void on_pipe_sent(struct op *op, int result, unsigned flags)
 {
     struct socket *socket = container_of(op, struct socket, send);
 
-    /* Splice does not wait for room. */
-    if (result == -EAGAIN && !socket_closed(socket)) {
-        struct io_uring_sqe *sqe = ring_entry();
-
-        io_uring_prep_poll_add(sqe, socket->file, POLLOUT);
-        op_start_direct(op, sqe, on_writable);
-        return;
-    }
     if (result > 0)
         socket->output.first->chunk.buffer->used -= (uint32_t)result;
     on_sent(op, result, flags);

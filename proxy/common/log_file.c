@@ -162,7 +162,7 @@ bool log_writers_flush(void)
     bool flushed = true;
 
     list_for_each (node, &writers)
-        flushed &= appender_flush(&container_of(node, struct writer, node)->appender);
+        flushed &= appender_drain(&container_of(node, struct writer, node)->appender);
     return flushed;
 }
 

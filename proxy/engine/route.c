@@ -5,7 +5,7 @@
 static const char *check_path(struct bytes written, char *scratch)
 {
     if (!bytes_begin(written, BYTES("/")))
-        return "it must start with a slash";
+        return "it must start with /";
     if (strpbrk(written.data, "?#"))
         return "a route matches the path alone; for the query there is 'when'";
     if (written.data[written.length - 1] == '*')

@@ -229,7 +229,7 @@ struct conn *conn_accept(int file, const struct sockaddr *peer)
 {
     struct conn *conn = conn_new(peer);
 
-    socket_adopt(&conn->socket, file, &socket_events);
+    socket_adopt(&conn->socket, file, peer->sa_family, &socket_events);
     return conn;
 }
 

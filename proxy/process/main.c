@@ -176,16 +176,18 @@ static int execute(const struct command *command, int argc, char **argv)
     static struct config config;
     const struct config_node *root = command->configure(&config, command, argc, argv);
     struct snapshot snapshot = root ? snapshot_compile(&config, root) : (struct snapshot){0};
-    bool good = root && !config.errors;
+    int status = EXIT_SUCCESS;
 
-    if (good && command->serves)
-        good = serve(&config, &snapshot);
-    else if (good)
+    if (!root || config.errors)
+        status = command->configure == from_arguments ? EXIT_USAGE : EXIT_FAILURE;
+    else if (!command->serves)
         printf("%s: ok\n", root->at.file);
+    else if (!serve(&config, &snapshot))
+        status = EXIT_FAILURE;
     config_report(&config, stderr);
     log_files_close();
     config_free(&config);
-    return good ? EXIT_SUCCESS : EXIT_FAILURE;
+    return status;
 }
 
 int main(int argc, char **argv)

@@ -65,6 +65,12 @@ static const char *read_signal(int signals)
     return signal.ssi_signo == SIGINT ? "SIGINT" : "SIGTERM";
 }
 
+static void await(sem_t *semaphore)
+{
+    while (sem_wait(semaphore) < 0)
+        continue;
+}
+
 /* Returns how many threads exist. They start one at a time, so that the first error is the only. */
 static unsigned start_workers(struct config *config, struct crew *crew, struct worker *workers)
 {
@@ -82,8 +88,7 @@ static unsigned start_workers(struct config *config, struct crew *crew, struct w
         }
         pthread_setname_np(worker->thread, "ringway-worker");
         count++;
-        while (sem_wait(&crew->started) < 0)
-            continue;
+        await(&crew->started);
         if (worker->error)
             config_error(config, nowhere, "cannot set up io_uring: %s. %s.",
                          strerror(-worker->error), loop_remedy(worker->error));
@@ -98,6 +103,9 @@ static void stop_workers(struct crew *crew, struct worker *workers, unsigned cou
     eventfd_t finished = 0, more;
 
     eventfd_write(crew->drain_event, 1);
+    for (unsigned i = 0; i < count; i++)
+        await(&crew->shut);
+    listeners_close(crew->snapshot->sites->listeners);
     while (finished < count) {
         if (poll(events, ARRAY_LENGTH(events), -1) < 0)
             continue;
@@ -146,6 +154,7 @@ bool serve(struct config *config, const struct snapshot *snapshot)
     raise_limit(RLIMIT_MEMLOCK);
     signals = take_over_signals();
     sem_init(&crew.started, 0, 0);
+    sem_init(&crew.shut, 0, 0);
     crew.drain_event = eventfd(0, EFD_CLOEXEC);
     crew.stop_event = eventfd(0, EFD_CLOEXEC);
     crew.finished_event = eventfd(0, EFD_CLOEXEC);

@@ -77,6 +77,7 @@ static void serve(struct worker *worker)
         loop_turn();
 
     doors_close(doors);
+    sem_post(&crew->shut);
     drain(&orders, crew->snapshot->process->shutdown_timeout);
     log_writers_close();
     timer_remove(&orders.deadline);
@@ -99,10 +100,12 @@ void *worker_run(void *argument)
 
     cores_pin(worker->index, crew->size);
     worker->error = loop_open(&options);
-    if (worker->error)
+    if (worker->error) {
         sem_post(&crew->started);
-    else
+        sem_post(&crew->shut);
+    } else {
         serve(worker);
+    }
     eventfd_write(crew->finished_event, 1);
     return NULL;
 }

@@ -12,6 +12,7 @@ struct crew {
     unsigned size;
     unsigned slots, sockets; /* for each */
     sem_t started;           /* posted by each worker, whether it could start or not */
+    sem_t shut;              /* and again, once it has no more use for the listeners */
     int drain_event, stop_event;
     int finished_event; /* each worker adds one as it ends */
 };

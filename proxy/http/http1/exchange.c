@@ -192,4 +192,5 @@ void exchange_resume(struct stream *stream)
     if (exchange->paused && !exchange->in_input)
         conn_wake(stream->conn);
     exchange->paused = false;
+    exchange->resumed = true;
 }

@@ -24,7 +24,7 @@ struct exchange {
     struct chunked chunked;
     uint64_t unread; /* of the body or, if it is chunked, of the chunk */
 
-    bool paused;
+    bool paused, resumed;
     bool in_input; /* the connection's `input` is on the stack, and will notice any change */
     bool reusable; /* nothing so far rules out another exchange */
     bool is_head_request, offers_upgrade;

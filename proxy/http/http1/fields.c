@@ -31,8 +31,7 @@ static void note_codings(struct control_fields *control, struct bytes codings)
 {
     struct bytes coding;
 
-    control->has_transfer_encoding = true;
-    control->chunked_is_last = false;
+    control->transfer_encodings++;
     while (list_next_member(&codings, &coding)) {
         control->chunked_is_last = bytes_equal_nocase(coding, BYTES("chunked"));
         control->chunked_codings += control->chunked_is_last;

@@ -10,9 +10,10 @@ enum {
 
 /* What the fields that were taken out said. */
 struct control_fields {
-    unsigned hosts, lengths, codings, chunked_codings, upgrades;
+    unsigned hosts, lengths, transfer_encodings, upgrades; /* how many of each field */
+    unsigned codings, chunked_codings;
     struct bytes host, length, upgrade, keep_alive;
-    bool has_transfer_encoding, chunked_is_last;
+    bool chunked_is_last;
     bool wants_close, wants_keep_alive, wants_upgrade, accepts_trailers;
     bool too_many_options;
 };

@@ -22,9 +22,11 @@ static const char *read_framing(const struct control_fields *control, struct hea
                                 struct hop *hop)
 {
     hop->persistent = !control->wants_close && (!hop->http10 || control->wants_keep_alive);
-    hop->chunked = control->has_transfer_encoding;
+    hop->chunked = control->transfer_encodings > 0;
     if (control->lengths > 1)
         return "Content-Length is repeated";
+    if (control->transfer_encodings > 1)
+        return "Transfer-Encoding is repeated";
     if (control->lengths && hop->chunked)
         return "it has both Content-Length and Transfer-Encoding";
     if (hop->chunked && hop->http10)

@@ -50,10 +50,12 @@ static void send_interim(struct exchange *exchange, const struct head *head)
 static void send_final(struct exchange *exchange, const struct head *head)
 {
     enum framing framing = response_framing(exchange, head);
+    bool upload_goes_on = exchange->resumed && head->status < 300;
     struct bytes connection =
         exchange->hop.http10 ? BYTES("Connection: keep-alive\r\n") : BYTES("");
 
-    exchange->reusable &= framing != FRAMING_CLOSE && can_discard_rest(exchange);
+    exchange->reusable &=
+        framing != FRAMING_CLOSE && (upload_goes_on || can_discard_rest(exchange));
     write_response(&exchange->stream.conn->output, head, framing,
                    exchange->reusable ? connection : BYTES("Connection: close\r\n"));
     exchange_begin_writing(exchange, framing);
@@ -97,7 +99,7 @@ static void close_stream(struct stream *stream)
     struct conn *conn = stream->conn;
     bool whole = exchange->writing == PROGRESS_DONE;
 
-    if (whole && exchange->reusable) {
+    if (whole && exchange->reusable && can_discard_rest(exchange)) {
         conn_skip(conn, exchange->unread);
         await_request(conn, exchange->in_input);
     } else if (!whole && exchange->writing_by == FRAMING_CLOSE) {
