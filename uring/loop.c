@@ -64,7 +64,7 @@ static void set_alarm(uint64_t due)
  * wait a moment for a fuller batch. Load means that many different sockets have had input lately.
  * With few, nothing more may be coming, and the wait would be pure delay.
  */
-static int enter(void)
+static int enter(bool may_wait)
 {
     struct __kernel_timespec limit = {.tv_nsec = BATCH_WAIT_NS};
     struct io_uring_cqe *first;
@@ -75,7 +75,7 @@ static int enter(void)
             .period = ring.crowd.period + 1,
             .before = timer_now < ring.crowd.until + CROWD_PERIOD_MS ? ring.crowd.sockets : 0,
         };
-    if (tasks_waiting())
+    if (!may_wait)
         return io_uring_submit_and_get_events(&ring.queues);
     if (MAX(ring.crowd.sockets, ring.crowd.before) < CROWD)
         return io_uring_submit_and_wait(&ring.queues, 1);
@@ -85,9 +85,9 @@ static int enter(void)
 }
 
 /* Entering also moves completions that overflowed back into the queue. */
-static void submit_and_wait(void)
+static void submit_and_wait(bool may_wait)
 {
-    int result = enter();
+    int result = enter(may_wait);
 
     if (result >= 0 || result == -ETIME || result == -EINTR || result == -EAGAIN ||
         result == -EBUSY)
@@ -110,14 +110,24 @@ static void run_completions(void)
     io_uring_cq_advance(&ring.queues, seen);
 }
 
-void loop_turn(void)
+static void turn(bool may_wait)
 {
     set_alarm(timers_next_due());
-    submit_and_wait();
+    submit_and_wait(may_wait);
     timer_now = monotonic_ms();
     run_completions();
     timers_run();
     tasks_run();
+}
+
+void loop_turn(void)
+{
+    turn(!tasks_waiting());
+}
+
+void loop_turn_without_waiting(void)
+{
+    turn(false);
 }
 
 int loop_open(const struct loop_options *options)
@@ -134,6 +144,7 @@ int loop_open(const struct loop_options *options)
     owner_init(&alarm_clock.owner, NULL);
     op_init(&alarm_clock.op, &alarm_clock.owner);
     alarm_clock.due = TIMER_NEVER;
+    ring.multishot = !options->baseline && probe_multishot();
     return 0;
 }
 

@@ -15,6 +15,7 @@ const char *loop_remedy(int error);
 
 /* Submits, waits, and then runs completions, timers and tasks, in that order. */
 void loop_turn(void);
+void loop_turn_without_waiting(void);
 
 /* Every owner must have been retired. This turns until they are released. */
 void loop_close(void);

@@ -7,6 +7,7 @@ uring_sources = files(
   'loop.c',
   'op.c',
   'pipe.c',
+  'probe.c',
   'ring.c',
   'socket.c',
   'socket_read.c',

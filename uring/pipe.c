@@ -74,4 +74,5 @@ void pipes_close(void)
 {
     while (pipes.spares)
         close_pipe(pipes.spare[--pipes.spares]);
+    pipes.retry_at = 0;
 }

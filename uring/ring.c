@@ -50,23 +50,6 @@ static int open_queues(unsigned entries)
     return error;
 }
 
-/* A kernel that knows the limit gets as far as the descriptor; an older one refuses the entry. */
-static bool probe_bounded_multishot(void)
-{
-    struct io_uring_sqe *sqe = ring_entry();
-    struct io_uring_cqe *cqe;
-    bool known;
-
-    io_uring_prep_recv_multishot(sqe, -1, NULL, 0, 0);
-    sqe->flags |= IOSQE_BUFFER_SELECT;
-    sqe->optlen = 1;
-    if (io_uring_submit(&ring.queues) != 1 || io_uring_wait_cqe(&ring.queues, &cqe))
-        return false;
-    known = cqe->res == -EBADF;
-    io_uring_cqe_seen(&ring.queues, cqe);
-    return known;
-}
-
 /* Each of these only makes things faster or tidier, so a refusal is no error. */
 static void tune(void)
 {
@@ -95,7 +78,6 @@ int ring_open(const struct loop_options *options)
         return error;
     }
     tune();
-    ring.bounded_multishot = !options->baseline && probe_bounded_multishot();
     return 0;
 }
 

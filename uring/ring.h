@@ -9,8 +9,8 @@
 
 struct ring {
     struct io_uring queues;
-    bool bounded_multishot; /* a multishot recv can be given a byte limit */
-    size_t draining;        /* retired owners whose operations have yet to finish */
+    bool multishot;  /* as probe_multishot() found */
+    size_t draining; /* retired owners whose operations have yet to finish */
     struct crowd {
         uint64_t until;
         uint8_t period;
@@ -35,6 +35,8 @@ static inline void op_start_direct(struct op *op, struct io_uring_sqe *sqe, op_c
     sqe->flags |= IOSQE_FIXED_FILE;
     op_start(op, sqe, done);
 }
+
+bool probe_multishot(void);
 
 void ring_close_direct(int file);
 

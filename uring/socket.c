@@ -44,11 +44,8 @@ static void on_released(struct task *task)
 void socket_adopt(struct socket *socket, int file, int family, const struct socket_events *events)
 {
     *socket = (struct socket){.events = events, .file = file};
-    /*
-     * A multishot recv without a limit has no back-pressure. On a Unix socket it misses an end of
-     * input that arrives together with data.
-     */
-    socket->multishot = ring.bounded_multishot && family != AF_UNIX;
+    /* On a Unix socket it can miss a close that comes just as it is being armed. */
+    socket->multishot = ring.multishot && family != AF_UNIX;
     owner_init(&socket->owner, on_released);
     op_init(&socket->receive, &socket->owner);
     op_init(&socket->send, &socket->owner);

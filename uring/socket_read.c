@@ -74,8 +74,9 @@ void socket_read(struct socket *socket)
         sqe->optlen = READ_ALLOWANCE;
     } else {
         io_uring_prep_recv(sqe, socket->file, NULL, 0, 0);
+        /* Not for a multishot, which would then miss a reset that is queued behind data. */
+        sqe->ioprio |= IORING_RECVSEND_POLL_FIRST;
     }
-    sqe->ioprio |= IORING_RECVSEND_POLL_FIRST;
     sqe->flags |= IOSQE_BUFFER_SELECT;
     sqe->buf_group = SUPPLY_GROUP;
     op_start_direct(&socket->receive, sqe, on_received);

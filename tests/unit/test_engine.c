@@ -46,11 +46,11 @@ static enum verdict first_acts(struct request *request, enum phase phase, struct
     return verdicts[phase];
 }
 
-#define OPEN_PHASES(X)                                                                          \
-    X(POST_READ)                                                                                \
-    X(SERVER_REWRITE)                                                                           \
-    X(REWRITE) X(POST_REWRITE) X(PRE_ACCESS) X(ACCESS) X(POST_ACCESS) X(PRE_CONTENT) X(CONTENT) \
-        X(LOG)
+#define OPEN_PHASES(X) \
+    X(POST_READ)       \
+    X(SERVER_REWRITE)  \
+    X(REWRITE)         \
+    X(POST_REWRITE) X(PRE_ACCESS) X(ACCESS) X(POST_ACCESS) X(PRE_CONTENT) X(CONTENT) X(LOG)
 
 #define X(phase)                                                                  \
     static enum verdict on_##phase(struct request *request, const void *settings) \

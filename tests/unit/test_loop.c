@@ -112,18 +112,6 @@ static void close_pair(struct pair *pair)
     close(pair->far);
 }
 
-static void do_nothing(struct task *task)
-{
-}
-
-static void turn_without_waiting(void)
-{
-    struct task task = {.run = do_nothing};
-
-    task_post(&task);
-    loop_turn();
-}
-
 static size_t write_pattern(int fd, size_t length)
 {
     static char bytes[512 * KiB];
@@ -177,7 +165,8 @@ static void more_senders_than_buffers_all_get_through(void **state)
     for (int i = 0; i < PAIRS; i++) {
         while (!pairs[i].ended) {
             loop_turn();
-            starved |= list_linked(&pairs[PAIRS - 1].socket.await_buffer.node);
+            for (int j = 0; j < PAIRS; j++)
+                starved |= list_linked(&pairs[j].socket.await_buffer.node);
         }
         assert_int_equal(pairs[i].received, length);
         assert_int_equal(pairs[i].error, 0);
@@ -194,7 +183,7 @@ static void a_reader_that_stops_asking_holds_the_peer_back(void **state)
 
     socket_read(&pair->socket);
     for (int i = 0; i < 50; i++)
-        turn_without_waiting();
+        loop_turn_without_waiting();
     assert_true(written > 128 * KiB);
     assert_in_range(pair->received, 1, 64 * KiB + BUFFER_LARGE);
     close_pair(pair);
@@ -208,13 +197,13 @@ static void a_reset_that_comes_with_data_is_noticed(void **state)
         pair->reads_on = true;
         socket_read(&pair->socket);
         if (armed)
-            turn_without_waiting();
+            loop_turn_without_waiting();
         write_pattern(pair->far, 100);
         setsockopt(pair->far, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
         close(pair->far);
         pair->far = -1;
         for (int i = 0; i < 1000 && !pair->ended; i++)
-            turn_without_waiting();
+            loop_turn_without_waiting();
         assert_int_equal(pair->received, 100);
         assert_int_equal(pair->error, -ECONNRESET);
         close_pair(pair);
@@ -233,7 +222,7 @@ static void expect_output(struct pair *pair, size_t length)
 
         for (ssize_t i = 0; i < count; i++)
             assert_true(bytes[i] == pattern(seen++));
-        turn_without_waiting();
+        loop_turn_without_waiting();
     }
     assert_true(completions > 1);
     close_pair(pair);
@@ -285,7 +274,7 @@ static void closing_waits_for_what_is_in_flight(void **state)
 
     socket_read(&pair->socket);
     socket_flush(&pair->socket);
-    turn_without_waiting();
+    loop_turn_without_waiting();
     assert_true(op_busy(&pair->socket.receive));
     close_pair(pair);
 }
@@ -318,7 +307,7 @@ static void a_nearer_timer_moves_the_alarm(void **state)
     struct timer far = {.fire = count_firing}, near = {.fire = count_firing};
 
     timer_set(&far, 3600000);
-    turn_without_waiting();
+    loop_turn_without_waiting();
     timer_set(&near, 5);
     for (completions = 0; !completions;)
         loop_turn();
