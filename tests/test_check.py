@@ -74,7 +74,7 @@ POINTED = [
     (sites("listen: 'http://127.0.0.1:1', hosts: [^'a.*.test']"), ""),
     (sites("listen: 'http://127.0.0.1:1', ^workers: 1"), "top"),
     (routes("prefix: /, respond: 200, ^x-note: a"), "x-note"),
-    (routes("prefix: ^app, respond: 200"), "slash"),
+    (routes("prefix: ^app, respond: 200"), "start with /"),
     (routes("regex: ^'(', respond: 200"), "parenthesis"),
     (routes("prefix: /, proxy: ^nowhere"), "nowhere"),
     (routes("prefix: /, respond: ^1000"), ""),

@@ -32,6 +32,9 @@ static void proceed(struct acceptor *acceptor, struct accept *accept)
     sqe = ring_entry();
     io_uring_prep_accept_direct(sqe, acceptor->fd, peer, &accept->length, SOCK_NONBLOCK,
                                 IORING_FILE_INDEX_ALLOC);
+    /* An accept that finds nobody has made a whole socket for nothing. */
+    if (ring.accept_can_poll && !acceptor->more_waiting)
+        sqe->ioprio |= IORING_ACCEPT_POLL_FIRST;
     op_start(&accept->op, sqe, on_accepted);
 }
 
@@ -41,6 +44,7 @@ static void on_accepted(struct op *op, int result, unsigned flags)
     struct acceptor *acceptor = container_of(op->owner, struct acceptor, owner);
 
     accept->file = MAX(result, -1);
+    acceptor->more_waiting = flags & IORING_CQE_F_SOCK_NONEMPTY;
     if (acceptor->owner.retired)
         return;
     if (result >= 0 || result == -ECONNABORTED || result == -EAGAIN || result == -EINTR) {

@@ -28,6 +28,7 @@ struct acceptor {
     struct owner owner;
     const struct acceptor_events *events;
     int fd;
+    bool more_waiting;
     struct timer pause;
     struct accept {
         struct op op;

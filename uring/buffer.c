@@ -4,12 +4,17 @@
 #include "uring/op.h"
 #include "uring/pipe.h"
 
-static _Thread_local struct freelist small = {sizeof(struct buffer) + BUFFER_SMALL, .room = 1024};
-static _Thread_local struct freelist large = {sizeof(struct buffer) + BUFFER_LARGE, .room = 512};
+static _Thread_local struct freelist freelists[] = {
+    {sizeof(struct buffer) + BUFFER_SMALL, .room = 1024},
+    {sizeof(struct buffer) + BUFFER_LARGE, .room = 256},
+    {sizeof(struct buffer) + BUFFER_BULK, .room = 32},
+};
 
 static struct freelist *freelist_for(size_t size)
 {
-    return size <= BUFFER_SMALL ? &small : size <= BUFFER_LARGE ? &large : NULL;
+    if (size > BUFFER_BULK)
+        return NULL;
+    return &freelists[(size > BUFFER_SMALL) + (size > BUFFER_LARGE)];
 }
 
 struct buffer *buffer_new(size_t at_least)
@@ -51,6 +56,6 @@ void buffer_free(struct buffer *buffer)
 
 void buffers_close(void)
 {
-    freelist_drain(&small);
-    freelist_drain(&large);
+    for (size_t i = 0; i < ARRAY_LENGTH(freelists); i++)
+        freelist_drain(&freelists[i]);
 }

@@ -7,6 +7,7 @@
 
 #define BUFFER_SMALL (4 * KiB)
 #define BUFFER_LARGE (16 * KiB)
+#define BUFFER_BULK (128 * KiB)
 
 enum buffer_kind {
     BUFFER_MEMORY,

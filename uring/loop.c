@@ -11,9 +11,9 @@
 #include "uring/timer.h"
 
 enum {
-    CROWD = 96,
+    CROWD = 192,
     CROWD_PERIOD_MS = 4,
-    BATCH = 64,
+    BATCH = 32,
     BATCH_WAIT_NS = 100000,
 };
 

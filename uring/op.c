@@ -9,7 +9,7 @@ void owner_init(struct owner *owner, void (*release)(struct task *))
     *owner = (struct owner){.release.run = release ?: release_nothing};
 }
 
-static void cancel(struct op *op)
+void op_cancel(struct op *op)
 {
     struct io_uring_sqe *sqe = ring_entry();
 
@@ -28,7 +28,7 @@ void owner_retire(struct owner *owner)
     ring.draining++;
     for (struct op *op = owner->ops; op; op = op->sibling)
         if (op_busy(op))
-            cancel(op);
+            op_cancel(op);
 }
 
 void op_init(struct op *op, struct owner *owner)

@@ -15,7 +15,7 @@ struct probe {
 
 static void on_received(struct op *op, int result, unsigned flags)
 {
-    buffer_drop(supply_take(flags));
+    buffer_drop(supply_take(SUPPLY_MESSAGES, flags));
     container_of(op, struct probe, op)->saw_end = result == 0;
 }
 

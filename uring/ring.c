@@ -18,7 +18,7 @@ static size_t locked_bytes(unsigned entries)
 {
     size_t each = sizeof(struct io_uring_sqe) + COMPLETIONS_PER_ENTRY * sizeof(struct io_uring_cqe);
 
-    return entries * each + 12 * KiB;
+    return entries * each + 16 * KiB;
 }
 
 /* Rings count as locked memory, and the first workers must leave some for the last. */
@@ -78,6 +78,7 @@ int ring_open(const struct loop_options *options)
         return error;
     }
     tune();
+    ring.accept_can_poll = !options->baseline && ring.queues.features & IORING_FEAT_RECVSEND_BUNDLE;
     return 0;
 }
 

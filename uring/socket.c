@@ -43,7 +43,7 @@ static void on_released(struct task *task)
 
 void socket_adopt(struct socket *socket, int file, int family, const struct socket_events *events)
 {
-    *socket = (struct socket){.events = events, .file = file};
+    *socket = (struct socket){.events = events, .file = file, .period = ring.crowd.period};
     /* On a Unix socket it can miss a close that comes just as it is being armed. */
     socket->multishot = ring.multishot && family != AF_UNIX;
     owner_init(&socket->owner, on_released);
@@ -59,8 +59,8 @@ void socket_close(struct socket *socket)
 
 void socket_tune(int fd)
 {
-    /* Without a cap on unsent bytes, a stalled peer pins megabytes and a slow one seems silent. */
-    const int on = 1, unsent = 256 * KiB;
+    /* Without a cap on unsent bytes, each stalled peer pins several megabytes in the kernel. */
+    const int on = 1, unsent = MiB;
 
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent, sizeof unsent);

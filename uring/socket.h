@@ -22,10 +22,12 @@ struct socket {
     struct owner owner;
     const struct socket_events *events;
     int file;
-    bool reset;     /* close with RST */
-    bool multishot; /* one recv can bring many completions */
-    uint8_t naps;   /* see nap() */
-    uint8_t period; /* of the loop's crowd, in which it was last counted */
+    bool reset : 1;     /* the user's: close with RST */
+    bool last : 1;      /* the user's: closing follows this output, so FIN can share its packet */
+    bool multishot : 1; /* one recv can bring many completions */
+    uint8_t bulk;       /* for how many more reads it gets a bulk buffer */
+    uint8_t naps;       /* see nap() */
+    uint8_t period;     /* of the loop's crowd, in which it was last counted */
 
     struct op receive;
     struct task await_buffer;
@@ -54,6 +56,9 @@ void socket_read_piped(struct socket *socket, size_t most);
 
 /* Starts sending `output`, and goes on until it is empty. */
 void socket_flush(struct socket *socket);
+
+/* The kernel wakes a sender only once much room is free. This makes it try for any room. */
+void socket_prod(struct socket *socket);
 
 /* Sends FIN, and then reports `sent`. The output must be empty. */
 void socket_shutdown(struct socket *socket);

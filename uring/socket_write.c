@@ -63,9 +63,9 @@ static void on_polled(struct op *op, int result, unsigned flags)
 {
     struct socket *socket = container_of(op, struct socket, send);
 
-    if (result < 0 || socket_closed(socket))
-        report(socket, result);
-    else if (result & (POLLOUT | POLLERR))
+    if (socket_closed(socket))
+        return;
+    if (result < 0 || result & (POLLOUT | POLLERR))
         socket_flush(socket);
     else
         nap(socket);
@@ -75,7 +75,6 @@ static void await_room(struct socket *socket)
 {
     struct io_uring_sqe *sqe = ring_entry();
 
-    drop_scratch(socket);
     io_uring_prep_poll_add(sqe, socket->file, POLLOUT);
     op_start_direct(&socket->send, sqe, on_polled);
 }
@@ -87,6 +86,10 @@ static void on_sent(struct op *op, int result, unsigned flags)
     /* A splice never waits for room, and a send gives up on a peer that has half-closed. */
     if (result == -EAGAIN && !socket_closed(socket)) {
         await_room(socket);
+        return;
+    }
+    if (result == -ECANCELED) {
+        on_rested(op, result, flags);
         return;
     }
     if (result > 0) {
@@ -102,7 +105,7 @@ static struct msghdr *gather_memory(struct socket *socket)
     struct gather *gather;
     size_t count = 0;
 
-    socket->scratch = buffer_new(sizeof *gather);
+    socket->scratch = socket->scratch ?: buffer_new(sizeof *gather);
     gather = (struct gather *)socket->scratch->bytes;
     for (; link && chunk_in_memory(&link->chunk) && count < MOST_PARTS; link = link->next)
         gather->parts[count++] = (struct iovec){(void *)link->chunk.data, link->chunk.length};
@@ -112,7 +115,7 @@ static struct msghdr *gather_memory(struct socket *socket)
 
 static void send_memory(struct socket *socket, const struct link *first)
 {
-    int how = MSG_NOSIGNAL | (socket->naps ? MSG_DONTWAIT : 0);
+    int how = MSG_NOSIGNAL | (socket->naps ? MSG_DONTWAIT : 0) | (socket->last ? MSG_MORE : 0);
     struct io_uring_sqe *sqe = ring_entry();
 
     if (first->next)
@@ -188,6 +191,12 @@ void socket_flush(struct socket *socket)
         read_file(socket, &first->chunk);
         break;
     }
+}
+
+void socket_prod(struct socket *socket)
+{
+    if (socket->output.first && (socket->send.done == on_sent || socket->send.done == on_polled))
+        op_cancel(&socket->send);
 }
 
 void socket_shutdown(struct socket *socket)

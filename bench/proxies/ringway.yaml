@@ -6,6 +6,6 @@ upstreams:
     servers: ["127.0.0.1:{{origin_port}}"]
 
 sites:
-  - listen: ["http://127.0.0.1:{{port}}"]
+  - listen: {address: "http://127.0.0.1:{{port}}", deferred_accept: true}
     routes:
       - {prefix: /, proxy: origin}

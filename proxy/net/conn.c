@@ -7,6 +7,10 @@
 /* Below this, a splice and its two trips through a kernel thread cost more than copying. */
 #define WORTH_SPLICING (128 * KiB)
 
+enum {
+    PROD_MS = 50
+};
+
 static struct conn *conn_of(struct socket *socket)
 {
     return container_of(socket, struct conn, socket);
@@ -43,11 +47,19 @@ void conn_set_deadline(struct conn *conn, uint32_t milliseconds)
 static void on_timeout(struct timer *timer)
 {
     struct conn *conn = container_of(timer, struct conn, timer);
-    enum conn_trouble trouble = CONN_READ_TIMEOUT;
 
-    if (socket_sending(&conn->socket))
-        trouble = conn->connecting ? CONN_CONNECT_TIMEOUT : CONN_SEND_TIMEOUT;
-    conn->protocol->trouble(conn, trouble, -ETIMEDOUT);
+    if (conn->connecting) {
+        conn->protocol->trouble(conn, CONN_CONNECT_TIMEOUT, -ETIMEDOUT);
+    } else if (!socket_sending(&conn->socket)) {
+        conn->protocol->trouble(conn, CONN_READ_TIMEOUT, -ETIMEDOUT);
+    } else if (conn->prodded) {
+        conn->protocol->trouble(conn, CONN_SEND_TIMEOUT, -ETIMEDOUT);
+    } else {
+        /* The peer may have been reading all along, only slowly. */
+        conn->prodded = true;
+        socket_prod(&conn->socket);
+        timer_set(timer, PROD_MS);
+    }
 }
 
 void conn_read(struct conn *conn)
@@ -116,6 +128,7 @@ static void send_output(struct conn *conn)
     if (conn->output.length) {
         conn->has_sent = true;
         conn->transport->encode(conn);
+        conn->socket.last = conn->ending == CONN_END_CLOSE;
         socket_flush(&conn->socket);
     } else {
         on_output_empty(conn);
@@ -167,6 +180,7 @@ bool conn_has_room(struct conn *conn)
 
 static void on_output_moved(struct conn *conn)
 {
+    conn->prodded = false;
     restart_timer(conn);
     if (conn->output.length || conn->ending != CONN_OPEN)
         conn_flush(conn);

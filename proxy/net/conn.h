@@ -60,7 +60,7 @@ struct conn {
     uint8_t ending;      /* what to do when the output has left */
     bool connecting : 1, input_ended : 1, send_failed : 1, congested : 1;
     bool has_sent : 1; /* since the protocol last cleared it */
-    bool woken : 1, idle : 1, fixed_deadline : 1;
+    bool woken : 1, idle : 1, fixed_deadline : 1, prodded : 1;
 };
 
 /* Both need a free slot. The caller then sets `protocol` and `context`. */

@@ -3,8 +3,8 @@
 #include "proxy/http/http1/http1.h"
 #include "proxy/net/slots.h"
 
-/* More than back-pressure lets through before the first send, so an unsent body is always whole. */
-#define MOST_TO_REPLAY (2 * CONN_HIGH_WATER)
+/* A stream that is connecting takes one chunk, and this is the largest. */
+#define MOST_TO_REPLAY BUFFER_BULK
 
 enum {
     SLOT_RETRY_MS = 5

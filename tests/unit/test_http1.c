@@ -27,13 +27,13 @@ static void mutate(char *text, size_t length)
 static void vector_and_portable_scans_agree(void **state)
 {
     for (int stop = 0; stop < 256; stop++) {
-        for (size_t place = 0; place < 40; place++) {
-            char text[48 + SCAN_PADDING] = {0};
+        for (size_t place = 0; place < 199; place++) {
+            char text[200 + SCAN_PADDING] = {0};
 
-            for (size_t i = 0; i < 47; i++)
+            for (size_t i = 0; i < 199; i++)
                 text[i] = "abzAZ-"[random_below(6)];
             text[place] = (char)stop;
-            text[47] = '\n';
+            text[199] = '\n';
             assert_ptr_equal(skip_token(text), skip_token_portably(text));
             assert_ptr_equal(skip_from(text, ' '), skip_from_portably(text, ' '));
             assert_ptr_equal(skip_from(text, '!'), skip_from_portably(text, '!'));

@@ -121,12 +121,13 @@ enum body_outcome exchange_read_body(struct exchange *exchange, const char **pro
     return BODY_FINE;
 }
 
-/* With nothing owed it still reads, to hear of a reset. What is not taken stops it. */
+/* With nothing owed it still reads, to hear of a reset. A pause, or bytes not taken, stop it. */
 void exchange_read_on(struct exchange *exchange)
 {
     struct conn *conn = exchange->stream.conn;
 
-    if (conn->input.length > exchange->scanner.scanned)
+    if (conn->input.length > exchange->scanner.scanned ||
+        (exchange->paused && exchange->reading == PROGRESS_BODY))
         return;
     if (exchange->stream.wants_pipes && exchange->reading == PROGRESS_BODY &&
         exchange->reading_by != FRAMING_CLOSE)
