@@ -14,16 +14,27 @@ bench_common = static_library(
   dependencies: liburing,
 )
 
-foreach name, sources : {
-  'forwarder': files('tools/forwarder.c', 'tools/splicer.c'),
-  'load': files('tools/histogram.c', 'tools/load.c', 'tools/request.c'),
-  'origin': files('tools/origin.c'),
+load_sources = files(
+  'tools/bytes.c',
+  'tools/histogram.c',
+  'tools/http1.c',
+  'tools/http2.c',
+  'tools/link.c',
+  'tools/load.c',
+  'tools/request.c',
+  'tools/tls.c',
+)
+
+foreach name, tool : {
+  'forwarder': {'sources': files('tools/forwarder.c', 'tools/splicer.c')},
+  'load': {'sources': load_sources, 'needs': [dependency('wolfssl'), dependency('libnghttp2')]},
+  'origin': {'sources': files('tools/origin.c')},
 }
   executable(
     name,
-    sources,
+    tool['sources'],
     include_directories: bench_root,
     link_with: bench_common,
-    dependencies: liburing,
+    dependencies: [liburing] + tool.get('needs', []),
   )
 endforeach

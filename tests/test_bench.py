@@ -6,6 +6,8 @@ import os
 import random
 import socket
 import socketserver
+import ssl
+import struct
 import subprocess
 import sys
 import threading
@@ -13,7 +15,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
@@ -27,6 +29,9 @@ BUILD = ROOT / os.environ.get("RINGWAY_BUILD", "build")
 sys.path.insert(0, str(ROOT / "bench"))
 
 from benchmark import chart, table  # noqa: E402
+from benchmark.certificate import make_certificate  # noqa: E402
+from benchmark.contenders import CONTENDERS, Assignment  # noqa: E402
+from benchmark.install import find_installed  # noqa: E402
 from benchmark.machine import free_port  # noqa: E402
 from benchmark.processes import serving  # noqa: E402
 from benchmark.results import Comparison, Entry, Ratio, Report, Sample  # noqa: E402
@@ -170,6 +175,144 @@ def test_load_counts_a_hangup_and_a_silence() -> None:
         assert load(port, "--timeout-ms", 50)["errors"] == {"timeout": 1}
 
 
+@pytest.fixture(scope="module")
+def certificate(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    return make_certificate(find_installed("openssl"), tmp_path_factory.mktemp("certificate"))
+
+
+@pytest.fixture
+def tls(certificate: Path) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate)
+    context.set_alpn_protocols(["h2", "http/1.1"])
+    return context
+
+
+def over(tls: ssl.SSLContext, serve: Callable[[Any], None]) -> Callable[[socket.socket], None]:
+    def serve_tls(connection: socket.socket) -> None:
+        with suppress(OSError), tls.wrap_socket(connection, server_side=True) as secured:
+            serve(secured)
+
+    return serve_tls
+
+
+def test_load_makes_the_same_full_handshake_for_each_request(
+    tls: ssl.SSLContext, payload: bytes
+) -> None:
+    seen = []
+
+    def serve(connection: ssl.SSLSocket) -> None:
+        seen.append((connection.cipher(), connection.session_reused))
+        connection.recv(65536)
+        connection.sendall(sized(payload))
+
+    with scripted_server(over(tls, serve)) as port:
+        result = load(port, "--tls", "--close", "--duration-ms", 300)
+    assert result["errors"] == {}
+    assert len(seen) > result["requests"] > 0
+    assert set(seen) == {(("TLS_AES_128_GCM_SHA256", "TLSv1.3", 128), False)}
+
+
+def test_load_checks_every_byte_of_a_body_of_many_records(
+    tls: ssl.SSLContext, bench_origin: int
+) -> None:
+    body = fetch(bench_origin, "/bytes/100000")[1]
+    for answer, errors in ((body, []), (body[:-1] + b"!", ["body"])):
+        with scripted_server(over(tls, answering(sized(answer)))) as port:
+            assert list(load(port, "--tls", "--expect", len(body))["errors"]) == errors
+
+
+@pytest.mark.parametrize(
+    "restrict",
+    [
+        lambda tls: setattr(tls, "maximum_version", ssl.TLSVersion.TLSv1_2),
+        lambda tls: tls.set_ecdh_curve("prime256v1"),
+        lambda tls: tls.set_alpn_protocols(["http/1.1"]),
+    ],
+    ids=["version", "group", "protocol"],
+)
+def test_load_refuses_a_handshake_on_other_terms(
+    tls: ssl.SSLContext, restrict: Callable[[ssl.SSLContext], None]
+) -> None:
+    restrict(tls)
+    with scripted_server(over(tls, answering())) as port:
+        assert load(port, "--tls", "--streams", 1)["errors"] == {"TLS": 1}
+
+
+DATA, HEADERS, RST_STREAM, SETTINGS = 0, 1, 3, 4
+END_STREAM, END_HEADERS = 1, 4
+STATUS_200, STATUS_500 = b"\x88", b"\x8e"  # from HPACK's static table
+
+Frame = tuple[int, int, bytes]
+
+
+def answering_streams(at_once: int, *answer: Frame) -> Callable[[socket.socket], None]:
+    """An HTTP/2 server that gives its first answers only when `at_once` requests are open."""
+
+    def encode(stream: int, kind: int, flags: int, body: bytes) -> bytes:
+        return struct.pack("!IBI", len(body) << 8 | kind, flags, stream) + body
+
+    def serve(connection: socket.socket) -> None:
+        waiting, needed = [], at_once
+        with connection.makefile("rb") as reader:
+            assert reader.read(24).startswith(b"PRI * HTTP/2.0")
+            connection.sendall(encode(0, SETTINGS, 0, b""))
+            while head := reader.read(9):
+                size_and_kind, _, stream = struct.unpack("!IBI", head)
+                reader.read(size_and_kind >> 8)
+                if size_and_kind & 0xFF == HEADERS:
+                    waiting.append(stream)
+                if len(waiting) >= needed:
+                    frames = (encode(each, *frame) for frame in answer for each in waiting)
+                    connection.sendall(b"".join(frames))
+                    waiting, needed = [], 1
+
+    return serve
+
+
+def test_load_keeps_its_streams_open_together(tls: ssl.SSLContext, payload: bytes) -> None:
+    serve = answering_streams(
+        16,
+        (HEADERS, END_HEADERS, STATUS_200),
+        (DATA, 0, payload[:100]),
+        (DATA, END_STREAM, payload[100:]),
+    )
+    with scripted_server(over(tls, serve)) as port:
+        result = load(port, "--tls", "--streams", 16, "--duration-ms", 300)
+    assert result["errors"] == {}
+    assert result["requests"] > 0
+
+
+@pytest.mark.parametrize(
+    "error, status, spoil",
+    [
+        ("status", STATUS_500, lambda body: [(DATA, END_STREAM, body)]),
+        ("length", STATUS_200, lambda body: [(DATA, END_STREAM, body[:-1])]),
+        ("body", STATUS_200, lambda body: [(DATA, END_STREAM, body[:-1] + b"!")]),
+        ("reset", STATUS_200, lambda body: [(DATA, 0, body), (RST_STREAM, 0, bytes(4))]),
+    ],
+)
+def test_load_counts_a_wrong_stream_as_an_error_and_not_as_a_request(
+    tls: ssl.SSLContext, payload: bytes, error: str, status: bytes,
+    spoil: Callable[[bytes], list[Frame]],
+) -> None:
+    serve = answering_streams(2, (HEADERS, END_HEADERS, status), *spoil(payload))
+    with scripted_server(over(tls, serve)) as port:
+        result = load(port, "--tls", "--streams", 2)
+    assert (list(result["errors"]), result["requests"]) == ([error], 0)
+
+
+@pytest.mark.parametrize("name", ["ringway", "nginx", "haproxy", "h2o"])
+def test_a_proxy_gets_the_certificate_only_for_tls(
+    tmp_path: Path, certificate: Path, name: str
+) -> None:
+    for workload in WORKLOADS.values():
+        job = Assignment(workload, 10001, 10002, 1, certificate, tmp_path)
+        text = Path(str(CONTENDERS[name](Path(name)).command(job)[-1])).read_text()
+        assert (str(certificate) in text) == workload.tls
+        assert "{{" not in text
+
+
 def echo(connection: socket.socket) -> None:
     while data := connection.recv(1 << 18):
         connection.sendall(data)
@@ -239,9 +382,9 @@ def test_errors_are_flagged_in_every_form_of_the_report() -> None:
     assert "errors" in ElementTree.fromstring(chart.render(report)).itertext()
 
 
-def bench_run(folder: Path, *options: str) -> tuple[int, Any]:
+def bench_run(folder: Path, *options: str, workload: str = "1k") -> tuple[int, Any]:
     command: list[str | Path] = [ROOT / "bench/run", "--no-install", "--build", BUILD, "-o", folder]
-    done = subprocess.run([*command, "-r", "1", "-d", "0.2", *options, "1k"], timeout=60)
+    done = subprocess.run([*command, "-r", "1", "-d", "0.2", *options, workload], timeout=60)
     results = json.loads((folder / "results.json").read_text())
     return done.returncode, results["workloads"][0]["contenders"]
 
@@ -253,6 +396,13 @@ def test_a_run_measures_a_contender_and_saves_its_results(tmp_path: Path) -> Non
     assert contenders["forwarder"]["memory_bytes"] > 0
     assert "| forwarder " in (tmp_path / "results.md").read_text()
     assert ElementTree.parse(tmp_path / "results.svg").getroot().tag == f"{SVG}svg"
+
+
+@pytest.mark.parametrize("workload", ["https-1m", "handshake", "h2"])
+def test_a_run_measures_ringway_over_tls(tmp_path: Path, workload: str) -> None:
+    status, contenders = bench_run(tmp_path, "-c", "ringway", workload=workload)
+    assert (status, contenders["ringway"]["errors"]) == (0, {})
+    assert contenders["ringway"]["cpu_us"] > 0
 
 
 def test_a_run_fails_if_a_contender_does(tmp_path: Path) -> None:

@@ -1,6 +1,5 @@
 """The report as an SVG chart: a panel of bars for each workload."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
@@ -81,9 +80,21 @@ def _panel(report: Report, comparison: Comparison) -> Iterator[str]:
         )
 
 
+def _panels(report: Report) -> tuple[list[str], int]:
+    """The grid, and where it ends. Each of its rows is as tall as its fullest panel."""
+    parts, y = [], HEADER
+    for first in range(0, len(report.comparisons), COLUMNS):
+        row = report.comparisons[first:first + COLUMNS]
+        for column, comparison in enumerate(row):
+            x = MARGIN + column * PANEL_WIDTH
+            parts += [f'<g transform="translate({x} {y})">', *_panel(report, comparison), "</g>"]
+        y += PANEL_TITLE + max(len(each.entries) for each in row) * ROW_HEIGHT + PANEL_GAP
+    return parts, y
+
+
 def render(report: Report) -> str:
-    panel_height = PANEL_TITLE + len(report.versions) * ROW_HEIGHT + PANEL_GAP
-    height = HEADER + math.ceil(len(report.comparisons) / COLUMNS) * panel_height + FOOTER
+    panels, bottom = _panels(report)
+    height = bottom + FOOTER
     guide = (
         f"More is better. Ratios are to {BASELINE}, and whiskers span those of single rounds. "
         "The forwarder parses nothing."
@@ -94,10 +105,9 @@ def render(report: Report) -> str:
         f'<rect width="{WIDTH}" height="{height}" rx="8" fill="#ffffff"/>',
         _text(MARGIN, 40, "Requests per second of proxy CPU", INK, size=20, bold=True),
         _text(MARGIN, 61, guide, FAINT, size=13),
+        *panels,
+        _text(MARGIN, height - 22, report.method, FAINT),
+        "</svg>",
+        "",
     ]
-    for index, comparison in enumerate(report.comparisons):
-        row, column = divmod(index, COLUMNS)
-        x, y = MARGIN + column * PANEL_WIDTH, HEADER + row * panel_height
-        parts += [f'<g transform="translate({x} {y})">', *_panel(report, comparison), "</g>"]
-    parts += [_text(MARGIN, height - 22, report.method, FAINT), "</svg>", ""]
     return "\n".join(parts)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from . import ROOT, BenchError, chart, machine, table
+from .certificate import make_certificate
 from .contenders import CONTENDERS, Contender
 from .drivers import Driver
 from .install import find_built, find_installed, install
@@ -22,11 +23,15 @@ Measure ringway beside nginx, HAProxy, h2o and a forwarder that parses nothing.
 
 The contenders take turns on the same work, each with one worker alone on a
 core, and their responses are checked. All traffic stays on 127.0.0.1. A full
-run takes about ten minutes; leave the machine alone meanwhile."""
+run takes about twelve minutes; leave the machine alone meanwhile."""
 
 EPILOG = """\
 workloads:
 {workloads}
+
+TLS is between the client and the proxy, and the origin speaks plain HTTP/1.1.
+It is always TLS 1.3 with TLS_AES_128_GCM_SHA256, X25519 and one ECDSA P-256
+certificate; a handshake that ends otherwise counts as an error.
 
 The output folder receives results.md, results.json and results.svg, and under
 runs/ the configuration and log of each contender's last turn.
@@ -51,7 +56,7 @@ def _contender_names(text: str) -> list[str]:
 
 
 def _parse_arguments() -> argparse.Namespace:
-    listing = "\n".join(f"  {name:9} {work.title}" for name, work in WORKLOADS.items())
+    listing = "\n".join(f"  {name:10} {work.title}" for name, work in WORKLOADS.items())
     parser = argparse.ArgumentParser(
         prog="bench/run",
         description=DESCRIPTION,
@@ -64,7 +69,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("-c", "--contenders", metavar="NAME,...", type=_contender_names, default=list(CONTENDERS),
         help=f"whom to measure (default: {','.join(CONTENDERS)})")
     add("-r", "--rounds", metavar="N", type=int, default=5,
-        help="turns that each contender gets; idle takes only one (default: %(default)s)")
+        help="turns that each contender gets; one if memory is measured (default: %(default)s)")
     add("-d", "--duration", metavar="SECONDS", type=float, default=1.5,
         help="measured time of a turn; wrk rounds it down to whole seconds (default: %(default)s)")
     add("-o", "--output", metavar="FOLDER", type=Path, default=ROOT / "build/bench-results",
@@ -90,11 +95,13 @@ def _contender(name: str, arguments: argparse.Namespace) -> Contender:
 def _runner(arguments: argparse.Namespace, needs_wrk: bool, count_syscalls: bool) -> Runner:
     cores = machine.choose_cores()
     wrk = find_installed("wrk") if needs_wrk else None
+    folder = arguments.output.resolve() / "runs"
     return Runner(
         origin=find_built(arguments.build / "bench/origin"),
         driver=Driver(find_built(arguments.build / "bench/load"), wrk, cores.load),
+        certificate=make_certificate(find_installed("openssl"), folder),
         cores=cores,
-        folder=arguments.output.resolve() / "runs",
+        folder=folder,
         rounds=arguments.rounds,
         seconds=arguments.duration,
         count_syscalls=count_syscalls,
@@ -112,7 +119,8 @@ def _run(arguments: argparse.Namespace) -> Report:
     workloads = [WORKLOADS[name] for name in arguments.workloads]
     needs_wrk = any(workload.wrk for workload in workloads)
     if not arguments.no_install:
-        install(arguments.build, arguments.contenders + (["wrk"] if needs_wrk else []))
+        helpers = ["openssl", "wrk"] if needs_wrk else ["openssl"]
+        install(arguments.build, arguments.contenders + helpers)
     contenders = [_contender(name, arguments) for name in arguments.contenders]
     no_syscalls = why_no_syscall_counts()
     runner = _runner(arguments, needs_wrk, count_syscalls=no_syscalls is None)

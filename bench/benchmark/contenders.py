@@ -1,7 +1,8 @@
 """The proxies that are compared, and how each is tuned and started.
 
-Configurations are the templates in bench/proxies. The peers get the settings that measured best
-for each kind of workload; ringway runs on its defaults throughout.
+Configurations are the templates in bench/proxies. `{{name}}` is a blank to fill, and a line that
+ends in `{{if name}}` is kept only if that value is true. The peers get the settings that measured
+best for each kind of workload; ringway runs on its defaults throughout.
 """
 
 import grp
@@ -16,6 +17,9 @@ from . import ROOT
 from .processes import Command
 from .workloads import Workload
 
+TEMPLATES = ROOT / "bench/proxies"
+OPENSSL_TUNING = ["env", f"OPENSSL_CONF={TEMPLATES / 'openssl.cnf'}"]
+
 
 @dataclass(frozen=True)
 class Assignment:
@@ -25,6 +29,7 @@ class Assignment:
     port: int
     origin_port: int
     workers: int
+    certificate: Path
     folder: Path
 
     @property
@@ -61,9 +66,16 @@ def _configure(template: str, job: Assignment, **tuning: object) -> Path:
         "origin_port": job.origin_port,
         "workers": job.workers,
         "clients": job.clients,
+        "scheme": job.workload.scheme,
+        "tls": job.workload.tls,
+        "plain": not job.workload.tls,
+        "certificate": job.certificate,
         **tuning,
     }
-    text = (ROOT / "bench/proxies" / template).read_text()
+    text = (TEMPLATES / template).read_text()
+    text = re.sub(
+        r"(.*) {{if (\w+)}}\n", lambda line: f"{line[1]}\n" if values[line[2]] else "", text
+    )
     path = job.folder / template
     path.write_text(re.sub(r"{{(\w+)}}", lambda blank: str(values[blank[1]]), text))
     return path
@@ -83,33 +95,34 @@ class Nginx(Contender):
     name = "nginx"
 
     def command(self, job: Assignment) -> Command:
-        pool = job.workload.connections + 64
+        pool = job.workload.concurrency + 64
         config = _configure(
             "nginx.conf",
             job,
             group=grp.getgrgid(pwd.getpwnam("nobody").pw_gid).gr_name,
             pool=pool,
             descriptors=job.clients + pool,
-            buffering="on" if job.workload.chunked else "off",
+            http2=job.workload.streams > 0,
+            buffering="on" if job.workload.chunked or job.workload.streams else "off",
             buffer="256k" if job.workload.bulk else "8k",
         )
-        return [self.program, "-p", job.folder, "-e", "stderr", "-c", config]
+        return [*OPENSSL_TUNING, self.program, "-p", job.folder, "-e", "stderr", "-c", config]
 
 
 class Haproxy(Contender):
     name = "haproxy"
 
     def command(self, job: Assignment) -> Command:
-        splicing = "option splice-response" if job.workload.bulk else "no option splice-response"
-        config = _configure("haproxy.cfg", job, splicing=splicing)
-        return [self.program, "-db", "-f", config]
+        bulk, tls = job.workload.bulk, job.workload.tls
+        config = _configure("haproxy.cfg", job, splicing=bulk and not tls, bulk_tls=bulk and tls)
+        return [*OPENSSL_TUNING, self.program, "-db", "-f", config]
 
 
 class H2o(Contender):
     name = "h2o"
 
     def command(self, job: Assignment) -> Command:
-        return [self.program, "-c", _configure("h2o.conf", job)]
+        return [*OPENSSL_TUNING, self.program, "-c", _configure("h2o.conf", job)]
 
 
 class Forwarder(Contender):
@@ -123,8 +136,8 @@ class Forwarder(Contender):
         return [self.program, "--port", job.port, "--to", job.origin_port, *tuning]
 
     def takes(self, workload: Workload) -> bool:
-        """It cannot pool backend connections, so it is no floor where a proxy gains by that."""
-        return workload.keep_alive and not workload.idle_connections
+        """It has no TLS and no pool of backend connections, so it is no floor where those count."""
+        return workload.keep_alive and not workload.idle_connections and not workload.tls
 
     def version(self) -> str:
         return ""

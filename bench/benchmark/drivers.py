@@ -27,13 +27,13 @@ class Load:
     errors: dict[str, int]
 
 
-def ring_options(workload: Workload) -> list[str]:
-    """Options for the generator and the origin.
+def ring_options(workload: Workload, connections: int) -> list[str]:
+    """Options for the generator or the origin, which has that many busy connections.
 
     They wait briefly for batches, because a proxy pays for each time that it wakes them. It would
     not pay that across a network, and the slower the proxy, the more often they would be asleep.
     """
-    batch = max(1, min(workload.connections // 4, 32))
+    batch = max(1, min(connections // 4, 32))
     return ["--batch", str(batch), *(["--bulk"] if workload.bulk else [])]
 
 
@@ -70,16 +70,18 @@ class Driver:
 
     def _command(self, work: Workload, port: int, seconds: float) -> list[object]:
         return [
-            self.generator, "--hold", *ring_options(work),
+            self.generator, "--hold", *ring_options(work, work.connections),
             "--port", port,
             "--path", work.path,
             "--expect", work.response_bytes,
             "--connections", work.connections,
+            "--streams", work.streams,
             "--idle", work.idle_connections,
             "--post", work.post_bytes,
             "--header-bytes", work.header_bytes,
             "--warmup-ms", WARMUP_MS,
             "--duration-ms", math.ceil(seconds * 1000),
+            *(["--tls"] if work.tls else []),
             *([] if work.keep_alive else ["--close"]),
         ]
 

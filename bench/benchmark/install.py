@@ -10,7 +10,7 @@ from pathlib import Path
 from . import ROOT, BenchError
 
 CONDA_NGINX = ROOT / ".cache/nginx"
-DEBIAN_PACKAGES = ("nginx", "haproxy", "h2o", "wrk")
+DEBIAN_PACKAGES = ("nginx", "haproxy", "h2o", "wrk", "openssl")
 
 
 def _succeeds(*command: str | Path) -> bool:

@@ -15,7 +15,7 @@ from . import BenchError
 Command = Sequence[object]
 
 SECONDS_TO_START = 10.0
-SECONDS_TO_STOP = 0.3  # h2o lingers far longer than a turn lasts
+SECONDS_TO_STOP = 0.1  # h2o lingers far longer than a turn lasts
 
 
 def _pin(cores: set[int]) -> Callable[[], None]:

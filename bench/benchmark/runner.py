@@ -34,6 +34,7 @@ class Instance:
 class Runner:
     origin: Path
     driver: Driver
+    certificate: Path
     cores: Cores
     folder: Path
     rounds: int
@@ -83,9 +84,9 @@ class Runner:
         folder = self._folder_of(contender, work)
         folder.mkdir(parents=True, exist_ok=True)
         origin_port = free_port()
-        origin = [self.origin, "--port", origin_port, *ring_options(work)]
+        origin = [self.origin, "--port", origin_port, *ring_options(work, work.concurrency)]
         with serving(origin, {self.cores.origin}, origin_port, folder / "origin.log"):
-            job = Assignment(work, free_port(), origin_port, len(cores), folder)
+            job = Assignment(work, free_port(), origin_port, len(cores), self.certificate, folder)
             with serving(contender.command(job), cores, job.port, folder / "proxy.log") as pid:
                 yield Instance(pid, job.port, work, entry)
 

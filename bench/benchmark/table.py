@@ -78,6 +78,8 @@ def render_notes(report: Report) -> str:
     ]
     if any(comparison.workload.idle_connections for comparison in report.comparisons):
         notes.append("Idle is one round. Its bytes leave out what a server allocates on starting.")
+    if any(comparison.workload.tls for comparison in report.comparisons):
+        notes.append("TLS is 1.3, with AES-128-GCM, X25519 and ECDSA P-256, and is never resumed.")
     if report.why_no_syscall_counts:
         notes.append(f"System calls are unavailable: {report.why_no_syscall_counts}.")
     if report.has_errors:

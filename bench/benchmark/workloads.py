@@ -18,6 +18,17 @@ class Workload:
     keep_alive: bool = True
     idle_connections: int = 0
     wrk: bool = False
+    tls: bool = False
+    streams: int = 0  # on each connection, of HTTP/2; 0 means HTTP/1.1
+
+    @property
+    def scheme(self) -> str:
+        return "https" if self.tls else "http"
+
+    @property
+    def concurrency(self) -> int:
+        """Requests in flight, each of which takes a connection to the origin."""
+        return self.connections * max(1, self.streams)
 
     @property
     def path(self) -> str:
@@ -43,5 +54,14 @@ WORKLOADS = {
         Workload("chunked", "4 KiB in four chunks", response_bytes=4 * KIB, chunked=True),
         Workload("headers", "8 KiB of request headers", header_bytes=8 * KIB),
         Workload("idle", "15,000 idle connections", connections=64, idle_connections=15000),
+        Workload("https", "HTTPS, 1 KiB, 256 connections", tls=True),
+        Workload("https-1m", "HTTPS, 1 MiB, 16 connections", tls=True,
+                 connections=16, response_bytes=MIB),
+        Workload("handshake", "A full TLS handshake per request", tls=True,
+                 connections=64, keep_alive=False),
+        Workload("h2", "HTTP/2 over TLS, 1 KiB, 16 × 16 streams", tls=True,
+                 connections=16, streams=16),
+        Workload("https-idle", "4,000 idle TLS connections", tls=True,
+                 connections=64, idle_connections=4000),
     )
 }

@@ -6,6 +6,7 @@ upstreams:
     servers: ["127.0.0.1:{{origin_port}}"]
 
 sites:
-  - listen: {address: "http://127.0.0.1:{{port}}", deferred_accept: true}
+  - listen: {address: "{{scheme}}://127.0.0.1:{{port}}", deferred_accept: true}
+    tls: {certificate: "{{certificate}}"} {{if tls}}
     routes:
       - {prefix: /, proxy: origin}

@@ -6,17 +6,15 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "bench/tools/dialogue.h"
 #include "bench/tools/histogram.h"
-#include "bench/tools/message.h"
-#include "bench/tools/net.h"
 #include "bench/tools/payload.h"
-#include "bench/tools/request.h"
 
 enum {
     MAX_OPENING = 64, /* clients yet to get a first answer; more could overflow a listen queue */
     MAX_CLIENTS = 60000,
+    MAX_STREAMS = 100, /* what a server is taken to allow until it says */
     MAX_MS = 3600000,
 };
 
@@ -26,14 +24,17 @@ enum outcome {
     BAD_LENGTH,
     BAD_BODY,
     BAD_FRAMING,
+    BAD_STREAM,
+    BAD_TLS,
     BAD_CONNECTION,
     TIMED_OUT,
     OUTCOMES,
 };
 
 static const char *const error_names[OUTCOMES] = {
-    [BAD_STATUS] = "status",   [BAD_LENGTH] = "length",         [BAD_BODY] = "body",
-    [BAD_FRAMING] = "framing", [BAD_CONNECTION] = "connection", [TIMED_OUT] = "timeout",
+    [BAD_STATUS] = "status",         [BAD_LENGTH] = "length", [BAD_BODY] = "body",
+    [BAD_FRAMING] = "framing",       [BAD_STREAM] = "reset",  [BAD_TLS] = "TLS",
+    [BAD_CONNECTION] = "connection", [TIMED_OUT] = "timeout",
 };
 
 enum client_state {
@@ -44,17 +45,17 @@ enum client_state {
 };
 
 struct client {
-    struct channel channel;
+    struct dialogue dialogue;
     enum client_state state;
     bool asks_once;
-    bool opened; /* its first request has an outcome */
-    uint64_t asked_at;
-    struct message response;
+    bool opened;      /* its first request has an outcome */
+    unsigned awaited; /* responses */
+    uint64_t connecting_since;
 };
 
 static struct {
-    unsigned port, connections, idle, expected_size, warmup_ms, duration_ms, timeout_ms;
-    bool hold;
+    unsigned port, connections, streams, idle, expected_size, warmup_ms, duration_ms, timeout_ms;
+    bool tls, hold;
     struct request_shape request;
 } settings = {
     .connections = 1,
@@ -66,8 +67,7 @@ static struct {
 };
 
 static struct {
-    char *request;
-    size_t request_size;
+    const struct protocol *protocol;
     struct client *clients;
     unsigned started, opened; /* clients */
     unsigned busy;            /* clients that are asking or leaving */
@@ -76,25 +76,20 @@ static struct {
     struct histogram latency; /* of good responses in the measured period */
 } run;
 
-static const struct channel_events client_events;
+static const struct link_events client_events;
 
-static struct client *client_of(struct channel *channel)
+static struct client *client_of(struct link *link)
 {
-    return container_of(channel, struct client, channel);
-}
-
-static void begin_request(struct client *client, uint64_t now)
-{
-    client->state = ASKING;
-    client->asked_at = now;
-    client->response = (struct message){0};
+    return container_of(link, struct client, dialogue.link);
 }
 
 /* The latency of a connection's first request includes connecting. */
 static void open_connection(struct client *client)
 {
-    begin_request(client, tool_now_ns());
-    channel_connect(&client->channel, &client_events, settings.port);
+    client->state = ASKING;
+    client->connecting_since = tool_now_ns();
+    link_connect(&client->dialogue.link, &client_events, settings.port,
+                 settings.tls ? run.protocol->alpn : NULL);
 }
 
 static void record(struct client *client, enum outcome outcome)
@@ -117,69 +112,63 @@ static void fail(struct client *client, enum outcome outcome)
     retire(client, FAILED);
 }
 
-static enum outcome judge(const struct message *response)
+static enum outcome judge(const struct answer *answer)
 {
-    static const char ok[] = "HTTP/1.1 200 ";
-
-    if (strncmp(response->start_line, ok, sizeof(ok) - 1) != 0)
+    if (answer->reset)
+        return BAD_STREAM;
+    if (!answer->status_ok)
         return BAD_STATUS;
-    if (response->body_size != settings.expected_size)
+    if (answer->body_size != settings.expected_size)
         return BAD_LENGTH;
-    return response->body_differs ? BAD_BODY : GOOD;
+    return answer->body_differs ? BAD_BODY : GOOD;
 }
 
-static void on_response(struct client *client)
+static bool on_answer(struct dialogue *dialogue, const struct answer *answer)
 {
-    enum outcome outcome = judge(&client->response);
-    uint64_t now = tool_now_ns();
+    struct client *client = client_of(&dialogue->link);
+    enum outcome outcome = judge(answer);
 
     record(client, outcome);
     if (outcome == GOOD && run.measuring)
-        histogram_add(&run.latency, now - client->asked_at);
+        histogram_add(&run.latency, answer->latency_ns);
 
-    if (client->asks_once) {
-        retire(client, RESTING);
-    } else if (settings.request.close || client->response.wants_close) {
+    if (!client->asks_once && (settings.request.close || answer->wants_close))
         client->state = LEAVING;
-    } else if (run.stopping) {
+    else if (!client->asks_once && !run.stopping)
+        return true;
+    else if (--client->awaited == 0)
         retire(client, RESTING);
-    } else {
-        begin_request(client, now);
-        channel_send(&client->channel, run.request, run.request_size);
-    }
+    return false;
 }
 
-static void on_connected(struct channel *channel)
+static void on_ready(struct link *link)
 {
-    channel_send(channel, run.request, run.request_size);
-    channel_receive(channel);
+    struct client *client = client_of(link);
+
+    client->awaited = settings.streams > 0 ? settings.streams : 1;
+    client->dialogue.answered = on_answer;
+    run.protocol->begin(&client->dialogue, client->awaited, client->connecting_since);
 }
 
-static void on_received(struct channel *channel, struct buffer *buffer)
+static void on_received(struct link *link, const char *data, size_t size)
 {
-    struct client *client = client_of(channel);
+    struct client *client = client_of(link);
 
-    if (!buffer) {
-        channel_close(channel);
-        return;
-    }
-
-    enum message_state state = message_feed(&client->response, buffer->data, buffer->size);
-
-    buffer_release(buffer);
-    if (state == MESSAGE_COMPLETE) {
-        on_response(client);
-    } else if (state == MESSAGE_MALFORMED) {
+    if (!run.protocol->feed(&client->dialogue, data, size)) {
         fail(client, BAD_FRAMING);
-        channel_close(channel);
+        link_close(link);
     }
 }
 
-static void on_closed(struct channel *channel)
+static void on_closed(struct link *link)
 {
-    struct client *client = client_of(channel);
+    struct client *client = client_of(link);
 
-    if (client->state == LEAVING && run.stopping)
+    if (link->ready)
+        run.protocol->end(&client->dialogue);
+    if (link->tls_failed)
+        fail(client, BAD_TLS);
+    else if (client->state == LEAVING && run.stopping)
         retire(client, RESTING);
     else if (client->state == LEAVING)
         open_connection(client);
@@ -187,8 +176,8 @@ static void on_closed(struct channel *channel)
         fail(client, BAD_CONNECTION);
 }
 
-static const struct channel_events client_events = {
-    .connected = on_connected,
+static const struct link_events client_events = {
+    .ready = on_ready,
     .received = on_received,
     .closed = on_closed,
 };
@@ -286,6 +275,9 @@ static uint64_t report(double seconds)
 
 static const struct tool_option options[] = {
     {"--port", "the server's port, at 127.0.0.1", .number = &settings.port, .min = 1, .max = 65535},
+    {"--tls", "use TLS 1.3 with AES-128-GCM and X25519, and never resume", .flag = &settings.tls},
+    {"--streams", "use HTTP/2, with this many requests at once on each connection",
+     .number = &settings.streams, .max = MAX_STREAMS},
     {"--path", "what to request", .text = &settings.request.path},
     {"--expect", "size of a correct response body", .number = &settings.expected_size,
      .max = PAYLOAD_MAX},
@@ -307,14 +299,26 @@ static const struct tool_option options[] = {
     NET_OPTIONS,
 };
 
+static const struct protocol *choose_protocol(void)
+{
+    const struct request_shape *request = &settings.request;
+
+    if (settings.streams == 0)
+        return &http1_protocol;
+    if (!settings.tls || request->body_size > 0 || request->header_bytes > 0 || request->close)
+        tool_refuse("--streams", "needs --tls, and excludes --post, --header-bytes and --close");
+    return &http2_protocol;
+}
+
 int main(int argc, char **argv)
 {
     tool_parse_options(argc, argv,
-                       "Loads an HTTP/1.1 server and checks each response against the origin's.\n"
+                       "Loads an HTTP server and checks each response against the origin's.\n"
                        "Exits with 1 if any was wrong or missing.",
                        options);
     payload_init();
-    run.request = request_build(&settings.request, &run.request_size);
+    run.protocol = choose_protocol();
+    run.protocol->prepare(&settings.request);
     net_start();
 
     open_clients();

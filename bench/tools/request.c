@@ -10,6 +10,13 @@ enum {
     EXTRA_VALUE_SIZE = 238, /* makes a line of 256 bytes */
 };
 
+const struct request_field request_fields[REQUEST_FIELDS] = {
+    {"User-Agent", "Mozilla/5.0 (X11; Linux x86_64) bench/1.0"},
+    {"Accept", "*/*"},
+    {"Accept-Language", "en-GB,en;q=0.9"},
+    {"Accept-Encoding", "gzip, br"},
+};
+
 static void write_extra_fields(FILE *out, long size)
 {
     long end = ftell(out) + size;
@@ -28,14 +35,10 @@ char *request_build(const struct request_shape *shape, size_t *size)
 
     if (!out)
         tool_fail("build the request", errno);
-    fprintf(out,
-            "%s %s HTTP/1.1\r\n"
-            "Host: bench.example\r\n"
-            "User-Agent: Mozilla/5.0 (X11; Linux x86_64) bench/1.0\r\n"
-            "Accept: */*\r\n"
-            "Accept-Language: en-GB,en;q=0.9\r\n"
-            "Accept-Encoding: gzip, br\r\n",
+    fprintf(out, "%s %s HTTP/1.1\r\nHost: " REQUEST_HOST "\r\n",
             shape->body_size > 0 ? "POST" : "GET", shape->path);
+    for (size_t i = 0; i < REQUEST_FIELDS; i++)
+        fprintf(out, "%s: %s\r\n", request_fields[i].name, request_fields[i].value);
     write_extra_fields(out, shape->header_bytes);
     if (shape->close)
         fputs("Connection: close\r\n", out);

@@ -4,6 +4,19 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define REQUEST_HOST "bench.example"
+
+enum {
+    REQUEST_FIELDS = 4,
+};
+
+struct request_field {
+    const char *name, *value;
+};
+
+/* What every request carries besides its host. */
+extern const struct request_field request_fields[REQUEST_FIELDS];
+
 struct request_shape {
     const char *path;
     unsigned body_size;    /* a POST, unless 0 */
@@ -11,5 +24,5 @@ struct request_shape {
     bool close;
 };
 
-/* Returns the request's text, which the caller owns. */
+/* Returns the request's text in HTTP/1.1, which the caller owns. */
 char *request_build(const struct request_shape *shape, size_t *size);

@@ -10,7 +10,7 @@ enum {
     EXIT_TROUBLE = 2, /* 1 is left for "ran, and saw errors" */
 };
 
-static _Noreturn void refuse(const char *argument, const char *reason)
+void tool_refuse(const char *argument, const char *reason)
 {
     fprintf(stderr, "%s: %s %s; see --help\n", program_invocation_short_name, argument, reason);
     exit(EXIT_TROUBLE);
@@ -37,7 +37,7 @@ static const struct tool_option *find_option(const struct tool_option *options, 
     for (const struct tool_option *option = options; option->name; option++)
         if (strcmp(option->name, name) == 0)
             return option;
-    refuse(name, "is not an option");
+    tool_refuse(name, "is not an option");
 }
 
 static unsigned parse_number(const struct tool_option *option, const char *text)
@@ -46,7 +46,7 @@ static unsigned parse_number(const struct tool_option *option, const char *text)
     unsigned long number = strtoul(text, &end, 10);
 
     if (end == text || *end || number < option->min || number > option->max)
-        refuse(option->name, "needs a number within its range");
+        tool_refuse(option->name, "needs a number within its range");
     return (unsigned)number;
 }
 
@@ -62,7 +62,7 @@ void tool_parse_options(int argc, char **argv, const char *summary,
         if (option->flag)
             *option->flag = true;
         else if (++i == argc)
-            refuse(option->name, "needs a value");
+            tool_refuse(option->name, "needs a value");
         else if (option->text)
             *option->text = argv[i];
         else
@@ -70,7 +70,7 @@ void tool_parse_options(int argc, char **argv, const char *summary,
     }
     for (const struct tool_option *option = options; option->name; option++)
         if (option->number && *option->number < option->min)
-            refuse(option->name, "is required");
+            tool_refuse(option->name, "is required");
 }
 
 void tool_fail(const char *action, int error)

@@ -21,6 +21,9 @@ struct tool_option {
 void tool_parse_options(int argc, char **argv, const char *summary,
                         const struct tool_option *options);
 
+/* Exits with a complaint about the command line. */
+_Noreturn void tool_refuse(const char *argument, const char *reason);
+
 /* Exits with "cannot `action`" and the text of the errno value `error`. */
 _Noreturn void tool_fail(const char *action, int error);
 
