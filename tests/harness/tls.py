@@ -1,10 +1,12 @@
-"""Certificates made at test time, and contexts for the peers that use them."""
+"""Certificates made at test time, and the TLS peers that use them."""
 
+import contextlib
 import datetime
 import functools
 import ipaddress
 import itertools
 import ssl
+import threading
 from pathlib import Path
 
 from cryptography import x509
@@ -12,7 +14,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from cryptography.x509.oid import NameOID
 
+NAME = "shop.test"
 PEM = serialization.Encoding.PEM
+RECORD = 16384  # the most plaintext in one record
 VERSIONS = {"1.2": ssl.TLSVersion.TLSv1_2, "1.3": ssl.TLSVersion.TLSv1_3}
 
 _serials = itertools.count(1)
@@ -146,3 +150,170 @@ def server_context(identity, client_authority=None, alpn=(), version=None, ciphe
         context.load_verify_locations(client_authority.path)
         context.verify_mode = ssl.CERT_REQUIRED
     return _configure(context, identity, alpn, version, ciphers)
+
+
+class TlsSocket:
+    """TLS over a socket. Unlike ssl.SSLSocket, it can half-close, and read while a thread writes.
+
+    Only close_notify reads as an orderly end. `ending` becomes "close_notify", "eof" or "reset".
+    """
+
+    def __init__(self, raw, context, name=None, session=None):
+        self.raw = raw
+        self.ending = None
+        self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        self._plain = bytearray()
+        self._failure = None
+        self._lock = threading.Lock()
+        is_server = context.protocol == ssl.PROTOCOL_TLS_SERVER
+        self.tls = context.wrap_bio(self._incoming, self._outgoing, is_server, name, session)
+
+    def __getattr__(self, name):
+        return getattr(self.raw, name)
+
+    def hello(self):
+        """Returns the record with the ClientHello, for the caller to send before handshake()."""
+        with contextlib.suppress(ssl.SSLWantReadError):
+            self.tls.do_handshake()
+        return self._outgoing.read()
+
+    def handshake(self, finish=True):
+        """Without `finish`, the last flight goes out with the first data."""
+        while True:
+            try:
+                self.tls.do_handshake()
+                break
+            except ssl.SSLWantReadError:
+                self._flush()
+                self._incoming.write(self._receive_raw())
+            except ssl.SSLError:
+                self._flush()
+                raise
+        if finish:
+            self._flush()
+        self._decrypt()
+
+    def _flush(self):
+        # The other side may have left already. Reading tells why.
+        with contextlib.suppress(ConnectionError):
+            self.raw.sendall(self._outgoing.read())
+
+    def _receive_raw(self):
+        try:
+            data = self.raw.recv(16 * RECORD)
+        except ConnectionResetError:
+            self.ending = "reset"
+            raise
+        if not data:
+            self.ending = "eof"
+            raise ConnectionResetError("closed without close_notify")
+        return data
+
+    def _decrypt(self):
+        try:
+            while data := self.tls.read(RECORD):
+                self._plain += data
+            self.ending = "close_notify"
+        except ssl.SSLZeroReturnError:
+            self.ending = "close_notify"
+        except ssl.SSLWantReadError:
+            pass
+        except ssl.SSLError as error:
+            self._failure = error
+
+    def recv(self, most):
+        while not self._plain and self.ending != "close_notify":
+            if self._failure:
+                raise self._failure
+            data = self._receive_raw()
+            with self._lock:
+                self._incoming.write(data)
+                self._decrypt()
+        data = bytes(self._plain[:most])
+        del self._plain[:most]
+        return data
+
+    def seal(self, data):
+        """Returns `data` in records, for the caller to send."""
+        with self._lock:
+            self.tls.write(data)
+            return self._outgoing.read()
+
+    def send(self, data):
+        data = data[:RECORD]
+        self.raw.sendall(self.seal(data))
+        return len(data)
+
+    def seal_end(self):
+        """Returns the record with close_notify, for the caller to send."""
+        with self._lock:
+            with contextlib.suppress(ssl.SSLWantReadError):
+                self.tls.unwrap()
+            return self._outgoing.read()
+
+    def notify(self):
+        """Sends close_notify, and leaves TCP open. shutdown() and close() do not send it."""
+        self.raw.sendall(self.seal_end())
+
+    @property
+    def certificate(self):
+        return self.tls.getpeercert(binary_form=True)
+
+
+def start_tls(peer, context, name=None, session=None):
+    """Shakes hands on a Peer, as a client or a server by the kind of `context`."""
+    peer.socket = TlsSocket(peer.socket, context, name, session)
+    peer.socket.handshake()
+    return peer
+
+
+def get(peer, target="/", *fields, host=NAME):
+    return peer.send(f"GET {target} HTTP/1.1", f"Host: {host}", *fields).response()
+
+
+def answering(body):
+    """Routes that answer everything with `body`."""
+    return [{"prefix": "/", "respond": {"body": body}}]
+
+
+class Https:
+    """Makes a Rig's proxies listen on https://, and connects to them."""
+
+    def __init__(self, rig):
+        self.rig = rig
+        self.authority = Authority(rig.folder)
+        self.issue = self.authority.issue
+
+    def site(self, *hosts, **keys):
+        """A site with a certificate of its own, which answers with its first host."""
+        return {"hosts": hosts, "tls": self.issue(*hosts).files, "routes": answering(hosts[0]),
+                **keys}
+
+    def serve(self, backend=None, *, sites=None, routes=None, address=None, **top):
+        """Like Rig.serve(). Without `sites` there is a default site, certified as NAME."""
+        address = address or self.rig.address()
+        if not sites:
+            proxying = backend and [{"prefix": "/", "proxy": backend.address}]
+            sites = [{"routes": routes or proxying or answering("ok")}]
+            top.setdefault("tls", self.issue(NAME, "127.0.0.1").files)
+        sites = [{"listen": f"https://{address}", **site} for site in sites]
+        return self.rig.serve(address=address, sites=sites, **top)
+
+    def context(self, **options):
+        return client_context(self.authority, **options)
+
+    def connect(self, proxy, name=NAME, context=None, session=None, **options):
+        return start_tls(proxy.connect(), context or self.context(**options), name, session)
+
+    def refuses(self, proxy, name=NAME, **options):
+        """Tells whether an alert ends the handshake of a client that would accept any server."""
+        peer = proxy.connect()
+        try:
+            start_tls(peer, client_context(**options), name)
+            # In TLS 1.3 the client is done before its certificate has been judged.
+            with contextlib.suppress(ConnectionError, ssl.SSLError):
+                peer.send("GET / HTTP/1.1", f"Host: {name}")
+            peer.socket.recv(1)
+        except ssl.SSLError as error:
+            return "alert" in str(error) or "unrecognized name" in str(error)
+        return False
