@@ -12,7 +12,6 @@
 #include "bench/tools/payload.h"
 
 enum {
-    MAX_OPENING = 64, /* clients yet to get a first answer; more could overflow a listen queue */
     MAX_CLIENTS = 60000,
     MAX_STREAMS = 100, /* what a server is taken to allow until it says */
     MAX_MS = 3600000,
@@ -187,6 +186,15 @@ static uint64_t deadline_in(unsigned milliseconds)
     return tool_now_ns() + milliseconds * UINT64_C(1000000);
 }
 
+/*
+ * How many clients may await their first answer. More could overflow a listen queue, and a crowd of
+ * idle ones would leave the server holding memory that their idleness does not need.
+ */
+static unsigned max_opening(void)
+{
+    return run.started < settings.idle ? 64 : 512;
+}
+
 /* Opens the idle clients and then the others, for as long as the server makes progress. */
 static void open_clients(void)
 {
@@ -195,7 +203,7 @@ static void open_clients(void)
 
     run.clients = tool_alloc(total * sizeof(*run.clients));
     do {
-        for (; run.started < total && run.started - run.opened < MAX_OPENING; run.started++) {
+        for (; run.started < total && run.started - run.opened < max_opening(); run.started++) {
             run.clients[run.started].asks_once = run.started < settings.idle;
             open_connection(&run.clients[run.started]);
             run.busy++;
