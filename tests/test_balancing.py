@@ -33,3 +33,9 @@ def test_turns_follow_the_weights_evenly_interleaved(rig, weights, longest_run):
 def test_server_may_be_a_url_or_a_name(rig, app, form):
     proxy = rig.serve(upstream={"servers": form.format(app.address.rpartition(":")[2])})
     assert turns(proxy, 3) == [app.address] * 3
+
+
+def test_upstream_may_be_named_as_in_nginx(rig, app):
+    proxy = rig.serve(upstream={"servers": app.address},
+                      routes=[{"prefix": "/", "proxy": "http://app"}])
+    assert proxy.get("/")["X-Origin"] == app.address

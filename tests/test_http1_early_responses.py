@@ -1,5 +1,7 @@
 """A response may come before the upload ends."""
 
+import contextlib
+
 import pytest
 
 from harness import KiB, MiB, chunked, head, payload, steadily
@@ -96,3 +98,21 @@ def test_lingering_lasts_while_input_comes_and_ends_after_five_silent_seconds(ri
         client.write(b"late")
     assert not client.hangs_up(3)
     assert client.hangs_up()
+
+
+@pytest.mark.parametrize("family", ["ipv4", "unix"])
+def test_backend_that_says_yes_and_hangs_up_on_the_upload_ends_the_request(rig, family):
+    def answer_and_close(peer):
+        peer.respond(body=b"x" * 40000)
+        raise ConnectionAbortedError
+
+    def upload():
+        client = begin_upload(proxy, 20 * MiB)
+        with contextlib.suppress(OSError):
+            client.fill()
+        client.close()
+
+    proxy = rig.serve(rig.app(answer_and_close, family))
+    for uploading in [rig.background(upload) for _ in range(30)]:
+        uploading.result()
+    assert len(proxy.stdout.lines(30)) == 30

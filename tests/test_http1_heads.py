@@ -154,3 +154,9 @@ def test_max_response_head_is_exact(rig, setting, limit):
     proxy = rig.serve(rig.app(answer), **({"max_response_head": setting} if setting else {}))
     assert proxy.get(f"/{limit}").body == b"ok"
     assert proxy.get(f"/{limit + 1}").status == 502
+
+
+def test_trailer_that_connection_names_is_removed(proxy, origin):
+    proxy.connect().send("POST / HTTP/1.1", "Host: shop", "Connection: X-Hop",
+                         "Transfer-Encoding: chunked", body=b"0\r\nX-Hop: 1\r\nX-End: 2\r\n\r\n")
+    assert origin.accept().request().trailers == ["X-End: 2"]

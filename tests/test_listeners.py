@@ -124,3 +124,14 @@ def test_unix_socket_never_replaces_an_ordinary_file(rig):
     path = rig.write("precious", "data")
     assert rig.run("run", "-c", rig.configure(f"unix:{path}")).returncode == 1
     assert path.read_text() == "data"
+
+
+def test_dual_stack_site_keeps_its_ipv4_clients_beside_another_site(rig):
+    port = rig.port()
+    url = f"http://:{port}"
+    proxy = rig.serve(address=f"127.0.0.1:{port}", sites=[
+        {"listen": listen, "hosts": name, "routes": {"prefix": "/", "respond": {"body": name}}}
+        for name, listen in [("a", {"address": url, "ipv6_only": False}), ("b", url)]])
+    for host in ["127.0.0.1", "[::1]"]:
+        client = proxy.client(f"{host}:{port}")
+        assert [client.get("/", host=name).text for name in "ab"] == ["a", "b"]

@@ -234,3 +234,14 @@ def test_two_workers_write_whole_lines_to_one_pipe(rig, pipe):
     reading = rig.background(lambda: b"".join(iter(lambda: reader.read1(1000), b"")))
     proxy.stop()
     assert sorted(reading.result().decode().splitlines()) == sorted(sum(expected.values(), []))
+
+
+def test_stalled_error_log_does_not_prevent_the_exit(rig, pipe):
+    address = rig.address()
+    path = rig.configure(address, error_log="stdout", access_log={"format": "$http_x"})
+    proxy = rig.launch("run", "-c", path, address=address, stdout=pipe[1])
+    assert any(b"ready" in line for line in pipe[0])
+    for _ in range(20):
+        assert proxy.get("/", "X: " + "x" * 16 * KiB).status == 200
+    proxy.signal()
+    assert proxy.wait() == 0

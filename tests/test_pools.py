@@ -109,3 +109,28 @@ def test_connection_that_carried_a_login_serves_no_other_client(proxy, origin, c
 def test_credentials_of_a_single_request_do_not_stop_pooling(proxy, origin):
     _, backend = first_exchange(proxy, origin, ["Authorization: Bearer abcd"])
     exchange(proxy.client(), backend)
+
+
+def test_large_puts_do_not_pile_up_idle_connections(rig, origin):
+    proxy = rig.serve(origin)
+    backends = []
+    for _ in range(3):
+        client = proxy.client()
+        sending = rig.background(client.send, "PUT", "/", body=payload(200 * KiB))
+        backends.append(origin.accept())
+        backends[-1].request()
+        backends[-1].respond()
+        assert sending.result().response().status == 200
+    assert backends[0].ends() and backends[1].ends() and backends[2].silent()
+
+
+def test_full_backlog_of_a_unix_socket_is_waited_out(rig):
+    origin = rig.origin("unix", backlog=0)
+    proxy = rig.serve(origin)
+    clients = [proxy.client().send("POST", "/", body=b"data") for _ in range(5)]
+    assert clients[-1].silent()
+    for _ in clients:
+        backend = origin.accept()
+        assert backend.request().body == b"data"
+        backend.respond(200, "Connection: close")
+    assert [client.response().status for client in clients] == [200] * 5

@@ -65,3 +65,10 @@ def test_value_cannot_lead_to_another_host(rig, to, target, field):
     response = redirecting(rig, to, "/go/(.*)").get(target, field)
     assert response.status == 302
     assert re.match(r"/[^/\\\s]", response["Location"])
+
+
+def test_value_in_a_query_stays_one_argument(rig):
+    proxy = redirecting(rig, "/login?next=$request_uri&c=$cookie_c&a=$arg_a")
+    location = proxy.get("/r?a=1%262&admin=1", "Cookie: c=x&y=1+#z")["Location"]
+    assert urllib.parse.parse_qs(urllib.parse.urlsplit(location).query) == {
+        "next": ["/r?a=1%262&admin=1"], "c": ["x&y=1+#z"], "a": ["1&2"]}

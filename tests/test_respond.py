@@ -1,5 +1,8 @@
 """The respond handler."""
 
+import itertools
+import os
+
 import pytest
 
 from harness import KiB, MiB, Truncated, payload
@@ -65,7 +68,7 @@ def test_file_is_opened_and_measured_at_load_time(rig):
     assert proxy.get("/").text == "$host as loaded"
 
 
-@pytest.mark.parametrize("size", [100, MiB])
+@pytest.mark.parametrize("size", [65 * KiB, MiB])
 def test_file_that_shrank_never_looks_whole(rig, size):
     rig.write("page", payload(size))
     proxy = responding(rig, {"file": "page"})
@@ -74,3 +77,12 @@ def test_file_that_shrank_never_looks_whole(rig, size):
         assert proxy.get("/").status == 500
     except Truncated:
         pass
+
+
+@pytest.mark.parametrize("size", [2, 65 * KiB])
+def test_unread_files_hold_few_descriptors(rig, size):
+    page = rig.write("page", payload(size))
+    proxy = rig.serve(routes=[{"prefix": "/", "respond": {"file": str(page)}}], access_log="off")
+    client = proxy.connect(receive_buffer=2 * KiB)
+    client.fill(itertools.repeat(b"GET / HTTP/1.1\r\nHost: shop\r\n\r\n" * 1000))
+    assert len(os.listdir(f"/proc/{proxy.process.pid}/fd")) < 30

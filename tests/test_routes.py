@@ -87,3 +87,13 @@ def test_routes_lead_to_their_own_backends(rig):
     answers = [client.get(target)["X-Origin"] for target in ["/one/a", "/two/b", "/one/c"]]
     assert answers == [one.address, two.address, one.address]
     assert [request.target for request in one.requests] == ["/one/a", "/one/c"]
+
+
+def test_backtracking_on_a_long_path_is_not_charged_to_each_request(rig, origin):
+    proxy = rig.serve(routes=[{"regex": r"^/(\w|-|/)+$", "proxy": origin.address}])
+    target = "/" + "a" * 30000 + "//b"
+    before = proxy.memory()
+    for _ in range(20):
+        proxy.client().send("GET", target)
+        assert origin.accept().head().target == target
+    assert proxy.memory() - before < 64 << 20

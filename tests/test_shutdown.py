@@ -104,3 +104,23 @@ def test_second_signal_cuts_the_wait_short(proxy, origin, number):
     assert backend.silent()
     proxy.signal(number)
     assert proxy.wait() == 0
+
+
+def test_body_from_a_pooled_connection_never_looks_whole_when_it_is_cut(rig, origin):
+    proxy = rig.serve(origin, shutdown_timeout="200ms")
+    first = proxy.client().send("GET", "/a")
+    backend = origin.accept().expect("GET /a HTTP/1.1").respond()
+    first.response()
+    client = proxy.connect().send("GET /b HTTP/1.0")
+    backend.expect("GET /b HTTP/1.1").send("HTTP/1.1 200 OK", body=b"half")
+    client.head()
+    proxy.signal()
+    with pytest.raises(Truncated):
+        client.rest()
+    assert proxy.wait() == 0
+
+
+def test_sighup_does_not_end_it(rig):
+    proxy = rig.serve()
+    proxy.signal(signal.SIGHUP)
+    assert proxy.get("/").status == 200

@@ -161,3 +161,13 @@ def test_timeout_is_inherited_downward_and_overridden(rig, origin):
     assert proxy.get("/", host="top").status == 504
     assert proxy.get("/own", host="site").status == 504
     assert all(client.silent(0) for client in patient)
+
+
+def test_reader_too_slow_for_the_kernel_to_report_is_not_cut(rig, app):
+    proxy = rig.serve(app, send_timeout="1s")
+    client = proxy.client(receive_buffer=8 * KiB).send("GET", f"/download/length/{5 * MiB}")
+    client.head()
+    for _ in range(25):
+        client.read_body(16 * KiB)
+        time.sleep(0.1)
+    assert sum(map(len, client.stream_body())) == 5 * MiB - 25 * 16 * KiB

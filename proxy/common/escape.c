@@ -10,7 +10,9 @@ static bool is_safe(unsigned char c, enum escape escape)
     case ESCAPE_JSON:
         return c >= ' ' && c != '"' && c != '\\';
     case ESCAPE_URL:
-        return c > ' ' && c <= '~' && c != '"' && c != '\\' && c != '<' && c != '>';
+        return c > ' ' && c <= '~' && c != '"' && c != '\\' && c != '<' && c != '>' && c != '#';
+    case ESCAPE_URL_ARGUMENT:
+        return ascii_alnum((char)c) || (c && strchr("-._~/:", c));
     case ESCAPE_URL_PATH:
         /* In a decoded path, a percent sign still starts an escape. */
         return ascii_alnum((char)c) || (c && strchr("-._~/%", c));
@@ -24,7 +26,7 @@ static char *put_code(char *to, unsigned char c, enum escape escape)
     static const struct bytes openers[] = {
         [ESCAPE_LOG] = BYTES_INIT("\\x"),    [ESCAPE_HTML] = BYTES_INIT("&#x"),
         [ESCAPE_JSON] = BYTES_INIT("\\u00"), [ESCAPE_URL] = BYTES_INIT("%"),
-        [ESCAPE_URL_PATH] = BYTES_INIT("%"),
+        [ESCAPE_URL_PATH] = BYTES_INIT("%"), [ESCAPE_URL_ARGUMENT] = BYTES_INIT("%"),
     };
 
     to = put_bytes(to, openers[escape]);

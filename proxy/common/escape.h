@@ -8,8 +8,9 @@ enum escape {
     ESCAPE_LOG,
     ESCAPE_HTML,
     ESCAPE_JSON,
-    ESCAPE_URL,      /* for text that is already part of a URL: its delimiters stay */
-    ESCAPE_URL_PATH, /* for decoded text: only its slashes stay */
+    ESCAPE_URL,          /* for text that is already part of a URL: its delimiters stay */
+    ESCAPE_URL_PATH,     /* for decoded text: only its slashes stay */
+    ESCAPE_URL_ARGUMENT, /* for any text in a query */
 };
 
 enum {

@@ -3,8 +3,11 @@
 #include <stdatomic.h>
 #include <string.h>
 
-static atomic_size_t keys;
-static _Thread_local void **states;
+static atomic_size_t keys = LOCAL_FIXED_KEYS;
+static _Thread_local struct local {
+    void *state;
+    void (*cleanup)(void *state);
+} * states;
 static _Thread_local size_t known;
 
 size_t local_key(void)
@@ -12,7 +15,7 @@ size_t local_key(void)
     return keys++;
 }
 
-void *local_state(size_t key, size_t size)
+void *local_state(size_t key, size_t size, void (*cleanup)(void *state))
 {
     if (key >= known) {
         size_t count = keys;
@@ -21,15 +24,20 @@ void *local_state(size_t key, size_t size)
         memset(states + known, 0, (count - known) * sizeof *states);
         known = count;
     }
-    if (!states[key])
-        states[key] = must(calloc(1, size));
-    return states[key];
+    if (!states[key].state)
+        states[key] = (struct local){must(calloc(1, size)), cleanup};
+    return states[key].state;
 }
 
 void locals_close(void)
 {
-    while (known)
-        free(states[--known]);
+    while (known) {
+        struct local *local = &states[--known];
+
+        if (local->cleanup)
+            local->cleanup(local->state);
+        free(local->state);
+    }
     free(states);
     states = NULL;
 }

@@ -3,10 +3,16 @@
 
 #include "uring/base.h"
 
+/* For state that exists once, whatever the configuration. */
+enum {
+    LOCAL_REGEX,
+    LOCAL_FIXED_KEYS
+};
+
 /* Names one piece of state. Keys are made at load time. */
 size_t local_key(void);
 
-/* The calling thread's copy, which starts zeroed. */
-void *local_state(size_t key, size_t size);
+/* The calling thread's copy, which starts zeroed. `cleanup`, if any, runs before it is freed. */
+void *local_state(size_t key, size_t size, void (*cleanup)(void *state));
 
 void locals_close(void);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,6 +10,10 @@
 #include "proxy/common/log.h"
 #include "proxy/common/table.h"
 #include "uring/appender.h"
+
+enum {
+    STALLED_MS = 200
+};
 
 struct log_file {
     const char *path;
@@ -63,6 +68,13 @@ static int standard_stream(const char *name)
     return -1;
 }
 
+static bool is_among(const char *word, const char *const *words)
+{
+    while (*words && strcasecmp(word, *words) != 0)
+        words++;
+    return *words != NULL;
+}
+
 static bool parse_log_file(struct config *config, const struct config_option *option,
                            const struct config_node *node, void *field)
 {
@@ -71,12 +83,16 @@ static bool parse_log_file(struct config *config, const struct config_option *op
 
     if (!name)
         return false;
-    if (strcmp(name, "off") == 0 || strcmp(name, "false") == 0) {
+    if (is_among(name, (const char *[]){"off", "false", "no", "none", NULL})) {
         *file = NULL;
         return true;
     }
-    if (strcmp(name, "on") == 0 || strcmp(name, "true") == 0) {
-        config_error(config, node->at, "say where the log goes: stdout, stderr or a path");
+    if (is_among(name, (const char *[]){"on", "true", "yes", "debug", "warn", "syslog", NULL}) ||
+        is_among(name, log_level_names)) {
+        config_error(config, node->at,
+                     "'%s' would be a file's name here: say stdout, stderr, off or ./%s; the error "
+                     "log's level is set as {level: info}",
+                     name, name);
         return false;
     }
     if (standard_stream(name) < 0 && !config_path.parse(config, option, node, &name))
@@ -134,7 +150,7 @@ static void on_lines_lost(struct appender *appender, size_t lines, int error)
 
 static struct appender *appender_for(struct log_file *file)
 {
-    struct writer *writer = local_state(file->writer_key, sizeof *writer);
+    struct writer *writer = local_state(file->writer_key, sizeof *writer, NULL);
 
     if (!writer->file) {
         writer->file = file;
@@ -148,7 +164,7 @@ void log_file_write(struct log_file *file, struct bytes line, uint32_t delay)
 {
     if (list_linked(&writers))
         appender_add(appender_for(file), line.data, line.length, delay);
-    else
+    else if (poll(&(struct pollfd){file->target->fd, POLLOUT}, 1, STALLED_MS) > 0)
         dprintf(file->target->fd, "%.*s", BYTES_ARGS(line));
 }
 

@@ -117,12 +117,9 @@ static void compile_listen(struct compiler *compiler, const struct site *site,
     for (size_t i = 0; i < addresses.count; i++) {
         const struct address *address = &addresses.items[i];
         bool ipv6 = address->any.sa_family == AF_INET6;
-        struct binding *binding;
+        struct binding *binding =
+            binding_at(compiler, address, &options, addresses.count > 1 && ipv6);
 
-        if (addresses.everywhere && !options.ipv6_only && !ipv6)
-            continue; /* the IPv6 socket takes these clients */
-        binding = binding_at(compiler, address, &options,
-                             addresses.count > 1 && ipv6 && options.ipv6_only);
         if (entry->count > 1)
             set_listen_options(config, binding, &options);
         if (!hosts)

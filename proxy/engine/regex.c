@@ -3,23 +3,27 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-/* A few milliseconds of backtracking, and a bound on the memory for it. */
+#include "proxy/common/local.h"
+
 enum {
-    MATCH_LIMIT = 1000000,
-    HEAP_LIMIT_KIB = 16384,
+    MATCH_LIMIT = 1000000, /* a few milliseconds of backtracking */
+    MOST_MEMORY = 8 * MiB, /* for it, in each worker */
+    MOST_GROUPS = 255,
 };
 
 struct regex {
     pcre2_code *code;
-    pcre2_match_context *limits;
 };
 
-static void free_regex(void *argument)
-{
-    struct regex *regex = argument;
+struct matcher {
+    pcre2_match_data *data;
+    pcre2_match_context *limits;
+    pcre2_jit_stack *stack;
+};
 
-    pcre2_code_free(regex->code);
-    pcre2_match_context_free(regex->limits);
+static void free_regex(void *regex)
+{
+    pcre2_code_free(((struct regex *)regex)->code);
 }
 
 const struct regex *regex_compile(struct config *config, const struct config_node *pattern)
@@ -39,11 +43,11 @@ const struct regex *regex_compile(struct config *config, const struct config_nod
         return NULL;
     }
     pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
-    regex->limits = must(pcre2_match_context_create(NULL));
-    pcre2_set_match_limit(regex->limits, MATCH_LIMIT);
-    pcre2_set_heap_limit(regex->limits, HEAP_LIMIT_KIB);
     config_on_free(config, free_regex, regex);
-    return regex;
+    if (regex_groups(regex) <= MOST_GROUPS)
+        return regex;
+    config_error(config, pattern->at, "a regex may have %d capturing groups at most", MOST_GROUPS);
+    return NULL;
 }
 
 size_t regex_groups(const struct regex *regex)
@@ -59,35 +63,43 @@ int regex_group_named(const struct regex *regex, const char *name)
     return pcre2_substring_number_from_name(regex->code, (PCRE2_SPTR)name);
 }
 
-static void *allocate(size_t size, void *arena)
+static void free_matcher(void *state)
 {
-    return arena_alloc(arena, size);
+    struct matcher *matcher = state;
+
+    pcre2_match_data_free(matcher->data);
+    pcre2_match_context_free(matcher->limits);
+    pcre2_jit_stack_free(matcher->stack);
 }
 
-static void leave_to_arena(void *memory, void *arena)
+static const struct matcher *own_matcher(void)
 {
+    struct matcher *matcher = local_state(LOCAL_REGEX, sizeof *matcher, free_matcher);
+
+    if (!matcher->data) {
+        matcher->data = must(pcre2_match_data_create(MOST_GROUPS + 1, NULL));
+        matcher->limits = must(pcre2_match_context_create(NULL));
+        matcher->stack = pcre2_jit_stack_create(32 * KiB, MOST_MEMORY, NULL);
+        pcre2_set_match_limit(matcher->limits, MATCH_LIMIT);
+        pcre2_set_heap_limit(matcher->limits, MOST_MEMORY / KiB);
+        pcre2_jit_stack_assign(matcher->limits, NULL, matcher->stack);
+    }
+    return matcher;
 }
 
-struct regex_match *regex_match_new(struct arena *arena, size_t groups)
+enum regex_outcome regex_try(const struct regex *regex, struct bytes subject, struct arena *arena,
+                             struct captures *captures)
 {
-    return (struct regex_match *)pcre2_match_data_create(
-        groups + 1, pcre2_general_context_create(allocate, leave_to_arena, arena));
-}
+    const struct matcher *matcher = own_matcher();
+    int count = pcre2_match(regex->code, (PCRE2_SPTR)subject.data, subject.length, 0, 0,
+                            matcher->data, matcher->limits);
+    size_t size = 2 * sizeof(size_t) * count;
 
-enum regex_outcome regex_try(const struct regex *regex, struct bytes subject,
-                             struct regex_match *match, struct captures *captures)
-{
-    pcre2_match_data *data = (pcre2_match_data *)match;
-    PCRE2_SPTR text = (PCRE2_SPTR)subject.data;
-    int count = pcre2_match(regex->code, text, subject.length, 0, 0, data, regex->limits);
-
-    /* Compiled code has a small stack, which a repeated group can fill on a long path. */
-    if (count == PCRE2_ERROR_JIT_STACKLIMIT)
-        count =
-            pcre2_match(regex->code, text, subject.length, 0, PCRE2_NO_JIT, data, regex->limits);
     if (count < 0)
         return count == PCRE2_ERROR_NOMATCH ? REGEX_MISSED : REGEX_GAVE_UP;
-    *captures = (struct captures){pcre2_get_ovector_pointer(data), (size_t)count};
+    captures->offsets =
+        memcpy(arena_alloc(arena, size), pcre2_get_ovector_pointer(matcher->data), size);
+    captures->count = (size_t)count;
     return REGEX_MATCHED;
 }
 

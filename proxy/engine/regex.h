@@ -21,17 +21,14 @@ size_t regex_groups(const struct regex *regex);
 /* Returns the group's number, or a negative one. */
 int regex_group_named(const struct regex *regex, const char *name);
 
-/* Room for the captures of any regex with up to that many groups. It serves for many tries. */
-struct regex_match *regex_match_new(struct arena *arena, size_t groups);
-
 enum regex_outcome {
     REGEX_MISSED,
     REGEX_MATCHED,
     REGEX_GAVE_UP, /* it would have taken too long */
 };
 
-enum regex_outcome regex_try(const struct regex *regex, struct bytes subject,
-                             struct regex_match *match, struct captures *captures);
+enum regex_outcome regex_try(const struct regex *regex, struct bytes subject, struct arena *arena,
+                             struct captures *captures);
 
 /* Empty if the group took no part in the match. */
 struct bytes captures_get(const struct captures *captures, struct bytes subject, size_t group);

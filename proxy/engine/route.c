@@ -83,7 +83,6 @@ static void add_regex(struct router *router, struct route *route)
 {
     *(router->regexes ? &router->last_regex->next : &router->regexes) = route;
     router->last_regex = route;
-    router->most_groups = MAX(router->most_groups, regex_groups(route->match->regex));
 }
 
 void router_add(struct config *config, struct router *router, struct route *route)

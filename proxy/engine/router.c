@@ -41,11 +41,10 @@ static const struct route *longest_prefix(const struct router *router,
 static void try_regexes(const struct router *router, const struct request *request,
                         struct bytes path, struct choice *choice)
 {
-    struct regex_match *match = regex_match_new(request->arena, router->most_groups);
-
     for (const struct route *route = router->regexes; (route = first_that_holds(route, request));
          route = route->next) {
-        enum regex_outcome outcome = regex_try(route->match->regex, path, match, &choice->captures);
+        enum regex_outcome outcome =
+            regex_try(route->match->regex, path, request->arena, &choice->captures);
 
         if (outcome != REGEX_MISSED) {
             choice->route = route;

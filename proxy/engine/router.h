@@ -26,7 +26,6 @@ struct router {
     struct table exact, prefixes;
     size_t longest_prefix;
     struct route *regexes, *last_regex;
-    size_t most_groups;
 };
 
 /* While the rest of a route with a regex is read, config->context is its struct route_match. */

@@ -77,6 +77,15 @@ static bool parse_template(struct config *config, const struct config_option *op
 
 const struct config_type template_type = {"text with variables", parse_template};
 
+static enum escape escape_in_url(const struct template_part *part, struct bytes before)
+{
+    if (part->variable.form == FORM_DECODED_PATH)
+        return ESCAPE_URL_PATH;
+    if (part->variable.form == FORM_TEXT && memchr(before.data, '?', before.length))
+        return ESCAPE_URL_ARGUMENT;
+    return ESCAPE_URL;
+}
+
 struct bytes template_render(const struct template *template, const struct request *request,
                              enum escape escape)
 {
@@ -99,8 +108,10 @@ struct bytes template_render(const struct template *template, const struct reque
     for (size_t i = 0; i < template->count; i++) {
         const struct template_part *part = &template->parts[i];
 
-        to = put_escaped(put_bytes(to, part->text), values[i],
-                         escape == ESCAPE_URL && part->variable.decoded ? ESCAPE_URL_PATH : escape);
+        to = put_bytes(to, part->text);
+        to = put_escaped(to, values[i],
+                         escape == ESCAPE_URL ? escape_in_url(part, bytes_between(text, to))
+                                              : escape);
     }
     return bytes_between(text, put_bytes(to, template->tail));
 }

@@ -105,6 +105,17 @@ static const struct named_getter keyed[] = {
     {"arg_", get_argument},
 };
 
+static struct variable variable_for(variable_getter *get)
+{
+    struct variable variable = {.get = get, .form = FORM_TEXT};
+
+    if (get == get_uri || get == get_capture)
+        variable.form = FORM_DECODED_PATH;
+    else if (get == get_args || get == get_is_args || get == get_argument)
+        variable.form = FORM_QUERY;
+    return variable;
+}
+
 static bool resolve_capture(const struct regex *regex, const char *name, struct variable *variable)
 {
     int64_t group = bytes_to_count(bytes_of(name));
@@ -115,7 +126,8 @@ static bool resolve_capture(const struct regex *regex, const char *name, struct 
         group = regex_group_named(regex, name);
     if (group < 1 || (size_t)group > regex_groups(regex))
         return false;
-    *variable = (struct variable){.get = get_capture, .group = (size_t)group, .decoded = true};
+    *variable = variable_for(get_capture);
+    variable->group = (size_t)group;
     return true;
 }
 
@@ -126,7 +138,8 @@ static bool resolve_keyed(char *name, struct variable *variable)
 
         if (!*key || !bytes_begin(bytes_of(name), bytes_of(keyed[i].name)))
             continue;
-        *variable = (struct variable){.get = keyed[i].get, .key = bytes_of(key)};
+        *variable = variable_for(keyed[i].get);
+        variable->key = bytes_of(key);
         while (variable->get == get_field && (key = strchr(key, '_')))
             *key = '-';
         return true;
@@ -144,7 +157,7 @@ bool variable_resolve(struct config *config, struct config_position at, struct b
     if (match && resolve_capture(match->regex, name, variable))
         return true;
     for (size_t i = 0; i < ARRAY_LENGTH(plain); i++) {
-        *variable = (struct variable){.get = plain[i].get, .decoded = plain[i].get == get_uri};
+        *variable = variable_for(plain[i].get);
         if (strcmp(name, plain[i].name) == 0)
             return true;
     }

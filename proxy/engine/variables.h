@@ -9,12 +9,19 @@ struct variable;
 typedef struct bytes variable_getter(const struct request *request,
                                      const struct variable *variable);
 
+/* What it is already, which decides how it goes into a URL. */
+enum variable_form {
+    FORM_TEXT,
+    FORM_DECODED_PATH,
+    FORM_QUERY,
+};
+
 /* A name, resolved at load time. */
 struct variable {
     variable_getter *get;
     struct bytes key; /* the field, cookie or argument */
     size_t group;
-    bool decoded; /* part of the path, with its escapes undone */
+    enum variable_form form;
 };
 
 /* Records why, if it returns false. */

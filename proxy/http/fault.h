@@ -28,6 +28,8 @@
     X(CONNECT_FAILED, "upstream_connect_failed", 502, LOG_ERROR, "cannot connect to the backend")  \
     X(CONNECT_TIMEOUT, "upstream_connect_timeout", 504, LOG_ERROR,                                 \
       "connecting to the backend took too long")                                                   \
+    X(BACKLOG_FULL, "upstream_backlog_full", 504, LOG_ERROR,                                       \
+      "the backend's socket has a full backlog")                                                   \
     X(UPSTREAM_CLOSED, "upstream_closed", 502, LOG_ERROR, "the backend closed without answering")  \
     X(UPSTREAM_TRUNCATED, "upstream_truncated", 502, LOG_ERROR,                                    \
       "the backend closed in the middle of its response")                                          \

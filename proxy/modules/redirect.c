@@ -22,6 +22,11 @@ static bool parse_location(struct config *config, const struct config_option *op
                      text);
         return false;
     }
+    if (!strchr("/$.?#", *text) && !strchr(text, ':')) {
+        config_error(config, node->at, "expected a path or a URL, such as /new or https://%s",
+                     ascii_digit(*text) ? "shop.example, or {to: URL, status: 301}" : text);
+        return false;
+    }
     return template_type.parse(config, option, node, field);
 }
 

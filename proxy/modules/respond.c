@@ -8,9 +8,13 @@
 #include "proxy/engine/template.h"
 #include "proxy/modules/modules.h"
 
+/* Larger ones fill a connection's output, so that it never has more than one open at a time. */
+#define SMALL_PAGE CONN_HIGH_WATER
+
 struct page {
     int fd;
     off_t size;
+    char *text; /* of a small one */
 };
 
 struct respond {
@@ -25,6 +29,15 @@ struct respond {
 static void close_page(void *page)
 {
     close(((struct page *)page)->fd);
+}
+
+static bool read_page(struct config *config, const struct config_node *node, struct page *page)
+{
+    page->text = config_alloc(config, (size_t)page->size + 1, 1);
+    page->size = read(page->fd, page->text, (size_t)page->size);
+    if (page->size < 0)
+        config_error(config, node->at, "cannot read %s: %s", node->text, strerror(errno));
+    return page->size >= 0;
 }
 
 static bool parse_file(struct config *config, const struct config_option *option,
@@ -49,7 +62,7 @@ static bool parse_file(struct config *config, const struct config_option *option
     fcntl(page->fd, F_SETFL, 0);
     page->size = status.st_size;
     *(const struct page **)field = page;
-    return true;
+    return (size_t)page->size > SMALL_PAGE || read_page(config, node, page);
 }
 
 static enum escape escape_for(const char *content_type)
@@ -77,6 +90,11 @@ static bool parse_respond(struct config *config, const struct config_option *opt
     struct respond *respond = field;
     const char *conflict;
 
+    if (node->kind == CONFIG_SCALAR && !ascii_digit(*node->text)) {
+        config_error(config, node->at, "'respond' takes a status, or a map such as {body: %s}",
+                     node->text);
+        return false;
+    }
     config_defaults(config, option->members, respond);
     if (!config_group.parse(config, option, node, respond))
         return false;
@@ -143,9 +161,12 @@ static enum verdict send_response(struct request *request, const void *settings)
     const struct respond *respond = settings;
     struct bytes text;
 
-    if (respond->file)
+    if (!respond->file)
+        text = template_render(&respond->body, request, respond->escape);
+    else if (respond->file->text)
+        text = (struct bytes){respond->file->text, (size_t)respond->file->size};
+    else
         return send_file(request, respond);
-    text = template_render(&respond->body, request, respond->escape);
     return send_page(request, respond, &(struct chunk){.data = text.data, .length = text.length});
 }
 

@@ -142,8 +142,12 @@ static struct addresses parse_ip(struct config *config, const struct config_node
     port = rest.length ? bytes_to_count(rest) : default_port;
     if (port < 1 || port > UINT16_MAX)
         return refuse(config, node, "it needs a port from 1 to 65535, as in 127.0.0.1:8080");
-    return resolve(config, node, host, port,
-                   bracketed || all_digits_and_dots(host) ? AI_NUMERICHOST : 0);
+    /* The resolver would read 127.1, and 010 as octal. */
+    if (all_digits_and_dots(host) &&
+        inet_pton(AF_INET, config_format(config, "%.*s", BYTES_ARGS(host)), &(struct in_addr){0}) !=
+            1)
+        return refuse(config, node, "not a valid IP address");
+    return resolve(config, node, host, port, bracketed ? AI_NUMERICHOST : 0);
 }
 
 struct addresses address_parse(struct config *config, const struct config_node *node)

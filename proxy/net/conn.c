@@ -112,7 +112,6 @@ static void on_output_empty(struct conn *conn)
         conn->ending = CONN_OPEN;
         socket_shutdown(&conn->socket);
     } else if (conn->ending != CONN_OPEN) {
-        conn->socket.reset = conn->ending == CONN_END_RESET;
         conn_abort(conn);
     } else if (conn->idle) {
         slots_note_idle(conn);
@@ -146,6 +145,7 @@ static void on_task(struct task *task)
         conn->protocol->input(conn);
         if (socket_closed(&conn->socket))
             return;
+        /* `input` may have posted this task again. The flush is below, and a wake must wait. */
         task_cancel(task);
         if (conn->woken)
             task_yield(task);
@@ -279,7 +279,7 @@ void conn_shutdown(struct conn *conn)
 void conn_abort(struct conn *conn)
 {
     /* Otherwise the kernel would go on offering what it holds to a peer that does not read. */
-    conn->socket.reset |= socket_sending(&conn->socket);
+    conn->socket.reset |= socket_sending(&conn->socket) || conn->ending == CONN_END_RESET;
     conn->protocol = NULL;
     chain_clear(&conn->input);
     chain_clear(&conn->output);

@@ -42,6 +42,12 @@ struct conn *pool_take(struct pool *pool)
     return conn;
 }
 
+void pool_shed(struct pool *pool)
+{
+    if (pool->count)
+        discard(container_of(pool->idle.next, struct conn, pool_node));
+}
+
 void pool_give(struct conn *conn, uint32_t longest)
 {
     struct pool *pool = conn->context;

@@ -54,7 +54,7 @@ void upstream_schedule(struct config *config, struct upstream *upstream)
 static struct state *state_of(const struct upstream *upstream)
 {
     return local_state(upstream->state_key,
-                       sizeof(struct state) + upstream->server_count * sizeof(struct pool));
+                       sizeof(struct state) + upstream->server_count * sizeof(struct pool), NULL);
 }
 
 size_t upstream_pick(const struct upstream *upstream, const bool *tried)

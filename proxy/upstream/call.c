@@ -7,7 +7,7 @@
 #define MOST_TO_REPLAY BUFFER_BULK
 
 enum {
-    SLOT_RETRY_MS = 5
+    ROOM_RETRY_MS = 5
 };
 
 static void forget_body(struct call *call)
@@ -46,6 +46,7 @@ static void on_drained(struct stream *stream)
 }
 
 static void after_failure(struct call *call, struct fault fault, bool untouched);
+static void wait_for_room(struct call *call, struct fault fault);
 
 static void on_failed(struct stream *stream, struct fault fault)
 {
@@ -53,7 +54,11 @@ static void on_failed(struct stream *stream, struct fault fault)
 
     stream_close(stream);
     call->stream = NULL;
-    after_failure(call, fault, stream->untouched);
+    /* Where TCP would wait for room in the backlog, a Unix socket refuses. */
+    if (fault.code == FAULT_BACKLOG_FULL && call->replayable)
+        wait_for_room(call, fault);
+    else
+        after_failure(call, fault, stream->untouched);
 }
 
 static const struct stream_events backend_events = {
@@ -90,15 +95,20 @@ static void postpone(struct call *call, struct fault fault, uint32_t millisecond
     timer_set(&call->later, milliseconds);
 }
 
+/* Tries the same server again shortly, or fails with the fault once it has waited long enough. */
+static void wait_for_room(struct call *call, struct fault fault)
+{
+    call->patience_ends = call->patience_ends ?: timer_now + call->connect_timeout;
+    postpone(call, timer_now < call->patience_ends ? NO_FAULT : fault, ROOM_RETRY_MS);
+}
+
 static struct conn *connect_to_server(struct call *call, struct pool *pool)
 {
     struct conn *conn;
     int error;
 
     if (!slots_admit_backend()) {
-        call->slot_deadline = call->slot_deadline ?: timer_now + call->connect_timeout;
-        postpone(call, timer_now < call->slot_deadline ? NO_FAULT : FAULT(NO_SLOT, NULL),
-                 SLOT_RETRY_MS);
+        wait_for_room(call, FAULT(NO_SLOT, NULL));
         return NULL;
     }
     conn =
@@ -116,6 +126,9 @@ static bool attempt(struct call *call)
     struct pool *pool = upstream_pool(call->upstream, call->server);
     struct conn *conn = call->wants_fresh ? NULL : pool_take(pool);
 
+    /* The new connection will join the pool, which must not grow by one for each such request. */
+    if (call->wants_fresh && !call->patience_ends)
+        pool_shed(pool);
     call->reused = conn != NULL;
     if (!conn)
         conn = connect_to_server(call, pool);
@@ -130,6 +143,7 @@ static void attempt_again(struct call *call)
 
 static void choose_server(struct call *call)
 {
+    call->patience_ends = 0;
     call->server = upstream_pick(call->upstream, call->tried);
     call->events->chosen(call, &call->upstream->servers[call->server]);
 }
@@ -146,7 +160,8 @@ static bool has_another_server(struct call *call)
 
 static void after_failure(struct call *call, struct fault fault, bool untouched)
 {
-    bool unreachable = fault.code == FAULT_CONNECT_FAILED || fault.code == FAULT_CONNECT_TIMEOUT;
+    bool unreachable = fault.code == FAULT_CONNECT_FAILED || fault.code == FAULT_CONNECT_TIMEOUT ||
+                       fault.code == FAULT_BACKLOG_FULL;
     bool stale = fault.code == FAULT_UPSTREAM_CLOSED && call->reused &&
                  (untouched || method_is_idempotent(call->head->method_id));
 

@@ -40,7 +40,7 @@ struct call {
     /* An attempt that cannot start now starts from here, or fails with `postponed`. */
     struct timer later;
     struct fault postponed;
-    uint64_t slot_deadline;
+    uint64_t patience_ends;
 
     /* The body so far, while another attempt may need it. */
     bool replayable, ended;

@@ -1,9 +1,15 @@
 /* The side that faces backends. */
+#include <errno.h>
+
 #include "proxy/http/http1/exchange.h"
 #include "proxy/http/http1/http1.h"
 #include "proxy/net/pool.h"
 
-/* While an upload goes on, it is the client or the sending that is timed. */
+/*
+ * A waiting request always has a timer. Output in flight is timed by its connection. A paused side
+ * is paused for such output. Otherwise the client is timed while it owes its body, and the backend
+ * from then on.
+ */
 static void watch_backend(struct exchange *exchange)
 {
     exchange_watch(exchange, exchange->writing == PROGRESS_DONE || exchange->awaiting_continue ||
@@ -179,7 +185,9 @@ static void on_input(struct conn *conn)
     if (exchange->stream.conn)
         read_body(exchange);
     exchange->in_input = false;
-    if (exchange->stream.conn) {
+    if (exchange->stream.conn && exchange->reading == PROGRESS_DONE && conn->send_failed) {
+        fail_closed(exchange, conn->input_error); /* nothing is left that could move */
+    } else if (exchange->stream.conn) {
         watch_backend(exchange);
         exchange_read_on(exchange);
     }
@@ -198,7 +206,8 @@ static void on_trouble(struct conn *conn, enum conn_trouble trouble, int error)
 
     switch (trouble) {
     case CONN_CONNECT_FAILED:
-        fail(exchange, FAULT(CONNECT_FAILED, errno_detail(error)));
+        fail(exchange, error == -EAGAIN ? FAULT(BACKLOG_FULL, NULL)
+                                        : FAULT(CONNECT_FAILED, errno_detail(error)));
         break;
     case CONN_CONNECT_TIMEOUT:
         fail(exchange, FAULT(CONNECT_TIMEOUT, NULL));

@@ -87,7 +87,8 @@ static const char *read_trailers(struct exchange *exchange, struct chain *input)
     if (state != BLOCK_WHOLE)
         return state == BLOCK_PARTIAL ? NULL : "its trailers are too large";
     trailers = arena_make(arena, struct fields);
-    problem = parse_trailers(block_take(&exchange->scanner, input, arena), arena, trailers);
+    problem = parse_trailers(block_take(&exchange->scanner, input, arena), arena, &exchange->hop,
+                             trailers);
     if (!problem)
         end_body(exchange, trailers->count ? trailers : NULL);
     return problem;

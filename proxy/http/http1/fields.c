@@ -2,12 +2,6 @@
 
 #include "proxy/http/http1/scan.h"
 
-/* The fields that Connection names. */
-struct nominations {
-    size_t count;
-    struct bytes names[MOST_CONNECTION_OPTIONS];
-};
-
 static void note_connection(struct control_fields *control, struct nominations *nominated,
                             struct bytes options)
 {
@@ -148,7 +142,10 @@ const char *parse_fields(const char *at, size_t lines, struct arena *arena, stru
             fields->count++;
         at += field->line_length;
     }
-    if (nominated.count)
-        remove_nominated(fields, &nominated);
+    if (nominated.count && !control->nominated)
+        control->nominated =
+            memcpy(arena_make(arena, struct nominations), &nominated, sizeof nominated);
+    if (control->nominated)
+        remove_nominated(fields, control->nominated);
     return *at == '\r' ? NULL : explain_bad_line_end("\n");
 }

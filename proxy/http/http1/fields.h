@@ -8,6 +8,12 @@ enum {
     MOST_CONNECTION_OPTIONS = 32
 };
 
+/* The fields that Connection names. */
+struct nominations {
+    size_t count;
+    struct bytes names[MOST_CONNECTION_OPTIONS];
+};
+
 /* What the fields that were taken out said. */
 struct control_fields {
     unsigned hosts, lengths, transfer_encodings, upgrades; /* how many of each field */
@@ -16,6 +22,7 @@ struct control_fields {
     bool chunked_is_last;
     bool wants_close, wants_keep_alive, wants_upgrade, accepts_trailers;
     bool too_many_options;
+    const struct nominations *nominated; /* may be set beforehand, for trailers */
 };
 
 /*

@@ -22,6 +22,7 @@ static const char *read_framing(const struct control_fields *control, struct hea
                                 struct hop *hop)
 {
     hop->persistent = !control->wants_close && (!hop->http10 || control->wants_keep_alive);
+    hop->nominated = control->nominated;
     hop->chunked = control->transfer_encodings > 0;
     if (control->lengths > 1)
         return "Content-Length is repeated";
@@ -206,9 +207,10 @@ struct fault parse_response(struct block block, struct arena *arena, struct head
     return NO_FAULT;
 }
 
-const char *parse_trailers(struct block block, struct arena *arena, struct fields *trailers)
+const char *parse_trailers(struct block block, struct arena *arena, const struct hop *hop,
+                           struct fields *trailers)
 {
-    struct control_fields dropped = {0};
+    struct control_fields dropped = {.nominated = hop->nominated};
 
     return parse_fields(block.text.data, block.lines, arena, trailers, &dropped);
 }

@@ -11,6 +11,7 @@ struct hop {
     bool persistent;
     bool chunked;
     uint32_t idle_limit; /* milliseconds for which the peer will keep the connection */
+    const struct nominations *nominated;
 };
 
 struct fault parse_request(struct block block, struct arena *arena, struct head *head,
@@ -21,7 +22,8 @@ struct fault parse_response(struct block block, struct arena *arena, struct head
                             struct hop *hop);
 
 /* Returns what is wrong, or NULL. */
-const char *parse_trailers(struct block block, struct arena *arena, struct fields *trailers);
+const char *parse_trailers(struct block block, struct arena *arena, const struct hop *hop,
+                           struct fields *trailers);
 
 /* False if no continuation could make these first bytes into a head. */
 bool could_start_request(struct bytes start);

@@ -52,6 +52,10 @@ static bool parse_proxy(struct config *config, const struct config_option *optio
 
     if (single && (settings->upstream = table_find(upstreams, bytes_of(node->text))))
         return true;
+    /* As nginx has it. */
+    if (single && strncmp(node->text, "http://", 7) == 0 && !strchr(node->text + 7, ':') &&
+        (settings->upstream = table_find(upstreams, bytes_of(node->text + 7))))
+        return true;
     if (single && !strchr(node->text, ':')) {
         report_unknown(config, settings->named, node);
         return false;
