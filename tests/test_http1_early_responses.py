@@ -109,7 +109,7 @@ def test_backend_that_says_yes_and_hangs_up_on_the_upload_ends_the_request(rig, 
     def upload():
         client = begin_upload(proxy, 20 * MiB)
         with contextlib.suppress(OSError):
-            client.fill()
+            client.write(payload(4 * MiB))
         client.close()
 
     proxy = rig.serve(rig.app(answer_and_close, family))
