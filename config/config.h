@@ -31,7 +31,11 @@ void config_on_free(struct config *config, void (*cleanup)(void *), void *argume
 void config_error(struct config *config, struct config_position at, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Prints each distinct problem as FILE:LINE:COLUMN: cause, in the order of the text. */
+/* Records something that the user should know, but that stops nothing. */
+void config_warning(struct config *config, struct config_position at, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Prints each distinct problem as FILE:LINE:COLUMN: cause, in the order of the text, once. */
 void config_report(struct config *config, FILE *to);
 
 /* Finds the candidate that a mistyped word most likely meant. */

@@ -143,6 +143,18 @@ void config_error(struct config *config, struct config_position at, const char *
     va_end(arguments);
 }
 
+void config_warning(struct config *config, struct config_position at, const char *format, ...)
+{
+    va_list arguments;
+    char text[2 * LONGEST_MESSAGE];
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    config_error(config, at, "warning: %s", text);
+    config->errors--;
+}
+
 void config_root_cause(struct config *config, struct config_position at, const char *format, ...)
 {
     va_list arguments;
@@ -204,8 +216,11 @@ static void visit_message(const void *node, VISIT visit, void *argument)
 
 void config_report(struct config *config, FILE *to)
 {
-    if (config->problems)
-        twalk_r(config->problems->messages, visit_message, &(struct report){.to = to});
+    if (!config->problems)
+        return;
+    twalk_r(config->problems->messages, visit_message, &(struct report){.to = to});
+    tdestroy(config->problems->messages, free);
+    config->problems->messages = NULL;
 }
 
 struct config_phrase config_quote(const char *text)

@@ -107,6 +107,16 @@ void chain_move(struct chain *to, struct chain *from)
     *from = (struct chain){0};
 }
 
+size_t chain_memory_length(const struct chain *chain, size_t most)
+{
+    size_t length = 0;
+
+    for (const struct link *link = chain->first;
+         link && length < most && chunk_in_memory(&link->chunk); link = link->next)
+        length += link->chunk.length;
+    return MIN(length, most);
+}
+
 void chain_peek(const struct chain *chain, char *to, size_t length)
 {
     for (const struct link *link = chain->first; length; link = link->next) {

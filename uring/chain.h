@@ -25,6 +25,9 @@ void chain_commit(struct chain *chain, const char *end);
 /* Moves everything from `from` to the end of `to`. */
 void chain_move(struct chain *to, struct chain *from);
 
+/* How many bytes at the front are in memory, up to `most`. */
+size_t chain_memory_length(const struct chain *chain, size_t most);
+
 /* Copies out the first bytes, which must be in memory, and leaves them in the chain. */
 void chain_peek(const struct chain *chain, char *to, size_t length);
 void chain_consume(struct chain *chain, size_t length);

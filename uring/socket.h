@@ -36,6 +36,7 @@ struct socket {
     struct op send; /* one at a time, since sends could overtake each other */
     struct chain output;
     struct buffer *scratch; /* what the send in flight needs besides the output */
+    struct chain *loading;  /* where the file being read stands */
 };
 
 /* Takes over an accepted direct descriptor. */
@@ -56,6 +57,12 @@ void socket_read_piped(struct socket *socket, size_t most);
 
 /* Starts sending `output`, and goes on until it is empty. */
 void socket_flush(struct socket *socket);
+
+/*
+ * Reads the first bytes of the file at the front of the chain into memory, in their place, and
+ * then reports `sent`. Nothing may be being sent.
+ */
+void socket_load_file(struct socket *socket, struct chain *chain);
 
 /* The kernel wakes a sender only once much room is free. This makes it try for any room. */
 void socket_prod(struct socket *socket);

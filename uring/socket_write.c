@@ -149,20 +149,21 @@ static void on_file_read(struct op *op, int result, unsigned flags)
     struct socket *socket = container_of(op, struct socket, send);
     struct chunk part = {.buffer = socket->scratch};
 
-    if (result > 0) {
+    if (result > 0)
         part.length = part.buffer->used = (uint32_t)result;
+    if (result > 0 && !socket_closed(socket)) {
         if (chunk_in_memory(&part))
             part.data = part.buffer->bytes;
-        chain_consume(&socket->output, part.length);
-        chain_prepend(&socket->output, &part);
+        chain_consume(socket->loading, part.length);
+        chain_prepend(socket->loading, &part);
     }
     report(socket, result ? result : -ENODATA); /* the file has shrunk */
 }
 
-static void read_file(struct socket *socket, const struct chunk *chunk)
+static void read_file(struct socket *socket, struct chain *chain, struct buffer *pipe)
 {
-    struct buffer *pipe = pipe_new();
-    struct buffer *into = pipe ? pipe : buffer_new(BUFFER_LARGE);
+    const struct chunk *chunk = &chain->first->chunk;
+    struct buffer *into = pipe ?: buffer_new(MIN(chunk->length, BUFFER_BULK));
     size_t length = MIN(chunk->length, into->size);
     struct io_uring_sqe *sqe = ring_entry();
 
@@ -171,7 +172,13 @@ static void read_file(struct socket *socket, const struct chunk *chunk)
     else
         io_uring_prep_read(sqe, chunk->buffer->fd, into->bytes, length, chunk->offset);
     socket->scratch = into;
+    socket->loading = chain;
     op_start(&socket->send, sqe, on_file_read);
+}
+
+void socket_load_file(struct socket *socket, struct chain *chain)
+{
+    read_file(socket, chain, NULL);
 }
 
 void socket_flush(struct socket *socket)
@@ -188,7 +195,7 @@ void socket_flush(struct socket *socket)
         send_pipe(socket, &first->chunk);
         break;
     case BUFFER_FILE:
-        read_file(socket, &first->chunk);
+        read_file(socket, &socket->output, pipe_new());
         break;
     }
 }

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "uring/base.h"
+#include "uring/arena.h"
 
 struct bytes {
     const char *data;
@@ -134,4 +134,16 @@ static inline char *put_number(char *to, uint64_t number, unsigned base)
     for (char *digit = end; digit > to; number /= base)
         *--digit = "0123456789abcdef"[number % base];
     return end;
+}
+
+static inline char *put_hex_byte(char *to, char c)
+{
+    return put_number(put_number(to, (unsigned char)c >> 4, 16), c & 15, 16);
+}
+
+static inline struct bytes arena_number(struct arena *arena, uint64_t number)
+{
+    char *text = arena_alloc(arena, DECIMAL_DIGITS);
+
+    return bytes_between(text, put_number(text, number, 10));
 }

@@ -13,9 +13,9 @@ struct table {
 #define TABLE_HASH_START UINT64_C(0xcbf29ce484222325)
 
 /* FNV-1a, byte by byte, so that all the prefixes of a key can be looked up in one pass. */
-static inline uint64_t table_hash_step(uint64_t hash, char byte)
+static inline uint64_t table_hash_step(uint64_t hash, char c)
 {
-    return (hash ^ (unsigned char)byte) * UINT64_C(0x100000001b3);
+    return (hash ^ (unsigned char)c) * UINT64_C(0x100000001b3);
 }
 
 /* Returns where the key's value is kept, NULL at first. The key must last as long as the table. */

@@ -1,4 +1,5 @@
 /* From the configuration's tree to sites, with a plan for each site and route. */
+#include "proxy/common/load.h"
 #include "proxy/engine/sites.h"
 
 struct compiler {
@@ -62,7 +63,7 @@ static void compile_route(struct compiler *compiler, struct site *site,
     if (!expect_map(config, map, "a route, such as {prefix: /, proxy: app}"))
         return;
     scope = read_scope(compiler, LEVEL_ROUTE, map, parent);
-    config->context = NULL;
+    load_of(config)->regex_route = NULL;
     /* A key that was mistyped or refused would otherwise be reported again, as missing. */
     if (config->errors > errors)
         return;
@@ -103,7 +104,22 @@ static struct binding *binding_at(struct compiler *compiler, const struct addres
     return binding;
 }
 
-static void compile_listen(struct compiler *compiler, const struct site *site,
+static void set_scheme(struct config *config, struct binding *binding, struct site *site,
+                       const struct listen_options *options, bool secure)
+{
+    if (!binding->first) {
+        binding->first = site;
+        binding->secure = secure;
+    } else if (binding->secure != secure) {
+        config_error(config, options->address->at, "%s cannot be both http:// and https://",
+                     binding->listener.address.text);
+    }
+    if (secure && !site->https_port)
+        site->https_port = peer_port(&binding->listener.address.ip);
+    site->secure |= secure;
+}
+
+static void compile_listen(struct compiler *compiler, struct site *site,
                            const struct config_node *entry, const struct config_node *hosts)
 {
     struct config *config = compiler->config;
@@ -120,6 +136,7 @@ static void compile_listen(struct compiler *compiler, const struct site *site,
         struct binding *binding =
             binding_at(compiler, address, &options, addresses.count > 1 && ipv6);
 
+        set_scheme(config, binding, site, &options, addresses.secure);
         if (entry->count > 1)
             set_listen_options(config, binding, &options);
         if (!hosts)
@@ -141,6 +158,7 @@ static void compile_site(struct compiler *compiler, const struct config_node *ma
 {
     struct config *config = compiler->config;
     struct site *site = config_alloc(config, 1, sizeof *site);
+    size_t errors = config->errors;
     const struct core_settings *core;
     struct scope scope;
 
@@ -153,6 +171,16 @@ static void compile_site(struct compiler *compiler, const struct config_node *ma
     length_of(config, core->hosts, "hosts");
     for (size_t i = 0, count = length_of(config, core->listen, "listen"); i < count; i++)
         compile_listen(compiler, site, config_item(core->listen, i), core->hosts);
+    for (size_t i = 0; i < scope.count; i++)
+        if (scope.modules[i]->prepare_site)
+            scope.modules[i]->prepare_site(config, site, scope.settings[i]);
+    if (site->secure && !site->tls && !config_get(map, "tls"))
+        config_error(config, map->at,
+                     "a site with an https:// address needs 'tls', as in "
+                     "{certificate: site.crt, key: site.key}");
+    else if (!site->secure && config->errors == errors && config_get(map, "tls"))
+        config_error(config, config_get(map, "tls")->at,
+                     "'tls' needs an https:// address in 'listen'");
     for (size_t i = 0, count = length_of(config, core->routes, "routes"); i < count; i++)
         compile_route(compiler, site, config_item(core->routes, i), &scope);
 }
@@ -185,6 +213,7 @@ const struct sites *sites_compile(struct config *config, const struct config_nod
         .last_listener = &sites->listeners,
     };
 
+    config->context = config_alloc(config, 1, sizeof(struct load));
     for (size_t i = 0; i < defaults.count; i++)
         sections[i] = defaults.modules[i]->section;
     sites->top = read_scope(&compiler, LEVEL_TOP, root, &defaults);

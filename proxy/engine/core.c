@@ -11,6 +11,8 @@ static const struct config_option options[] = {
      .help = "Names and *.wildcards. Without any, it is the default site of its addresses."},
     {"routes", &config_tree, AT(routes), .levels = LEVEL_SITE, .required = true,
      .help = "What to do with each path."},
+    {"http2", &config_flag, AT(http2), "true", .levels = LEVEL_TOP,
+     .help = "Offer HTTP/2 to clients."},
     {"request_head_timeout", &config_duration, AT(head_timeout), "30s", .min = 1,
      .levels = LEVEL_TOP, .help = "The total time that a request head may take."},
     {"keepalive_timeout", &config_duration, AT(keepalive_timeout), "75s", .levels = LEVEL_TOP,

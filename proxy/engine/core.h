@@ -8,6 +8,7 @@ struct core_settings {
     const struct config_node *sites, *listen, *hosts, *routes;
     uint32_t head_timeout, keepalive_timeout;
     uint64_t max_head;
+    bool http2;
     struct client_timeouts timeouts;
 };
 

@@ -5,6 +5,7 @@
 
 struct request;
 struct head;
+struct site;
 
 enum phase {
     /* With the site's settings. */
@@ -46,6 +47,8 @@ enum {
 struct module {
     const char *name;
     struct config_section section;
+    /* At load time, once the site's addresses are known. May be NULL. */
+    void (*prepare_site)(struct config *config, struct site *site, const void *settings);
     /* Asked at load time. Where it says no, the module costs nothing. NULL: it always applies. */
     bool (*applies)(const void *settings);
     phase_handler *handlers[PHASE_COUNT];

@@ -37,6 +37,7 @@ struct request {
     uint64_t connection, started;
     union peer peer;
     const char *scheme;
+    const struct tls_facts *tls; /* or NULL */
     const struct binding *binding;
 
     struct bytes host;   /* in lower case, without the port */
@@ -53,6 +54,7 @@ struct request {
 
     struct body_filter *output, writer; /* no output: the response has no body, or no more */
     uint16_t status;                    /* 0 until the final head is sent */
+    bool open_ended; /* the response has no length, so trailers can follow at any point */
     uint64_t body_bytes_sent;
     enum fault_code fault;
     const char *upstream_address;
@@ -74,6 +76,9 @@ static inline struct bytes request_client_address(const struct request *request)
 
     return bytes_between(text, put_peer(text, &request->peer));
 }
+
+/* The client's certificate, if it has one that was checked by this site's own rule. */
+const struct tls_identity *request_identity(const struct request *request);
 
 /* The first field of that name. At load time, ask whether the name can be looked up at all. */
 bool request_field(const struct request *request, struct bytes name, struct bytes *value);

@@ -13,15 +13,6 @@ bool request_field_is_readable(struct config *config, struct config_position at,
     return false;
 }
 
-static struct bytes length_as_text(const struct request *request)
-{
-    char *text = arena_alloc(request->arena, DECIMAL_DIGITS);
-
-    if (request->head->length == LENGTH_UNKNOWN)
-        return BYTES("");
-    return bytes_between(text, put_number(text, request->head->length, 10));
-}
-
 bool request_field(const struct request *request, struct bytes name, struct bytes *value)
 {
     const struct field *field;
@@ -34,7 +25,8 @@ bool request_field(const struct request *request, struct bytes name, struct byte
         *value = request->head->upgrade;
         return value->length > 0;
     case FIELD_CONTENT_LENGTH:
-        *value = length_as_text(request);
+        *value = request->head->length < 0 ? BYTES("")
+                                           : arena_number(request->arena, request->head->length);
         return value->length > 0;
     default:
         field = fields_find_named(&request->head->fields, name);

@@ -1,5 +1,7 @@
 #include "proxy/engine/response.h"
 
+#include "proxy/engine/grpc.h"
+
 enum {
     LONGEST_LOGGED_TARGET = 300
 };
@@ -56,6 +58,7 @@ void response_send_head(struct request *request, struct head *head)
             for (const struct filter_step *step = request->plan->filters; step->filter; step++)
                 step->filter(request, step->settings, head);
         request->status = head->status;
+        request->open_ended = head->length == LENGTH_UNKNOWN;
         head->has_body &= request->head->method_id != METHOD_HEAD || head->status == 101;
         if (!head->has_body)
             request->output = NULL;
@@ -124,9 +127,8 @@ enum verdict response_fail(struct request *request, struct fault fault)
     *put_number(status, kind->status, 10) = '\0';
     response_log_fault(request, fault, kind->level, request->status ? "cut short by" : status);
     request->fault = fault.code;
-    if (!request->status && request->stream->conn)
+    if (request->stream->conn && !grpc_report(request, kind) && !request->status)
         send_error_page(request, fault);
-    else if (!request->status)
-        request->status = kind->status;
+    request->status = request->status ?: kind->status;
     return VERDICT_FINISHED;
 }

@@ -1,4 +1,5 @@
 /* Reading what a route matches, and filing it with its site's router. */
+#include "proxy/common/load.h"
 #include "proxy/engine/router.h"
 #include "proxy/http/uri.h"
 
@@ -42,7 +43,7 @@ static bool parse_regex(struct config *config, const struct config_option *optio
     if (!config_expect_text(config, node, option->name))
         return false;
     *regex = regex_compile(config, node);
-    config->context = container_of(regex, struct route_match, regex);
+    load_of(config)->regex_route = container_of(regex, struct route_match, regex);
     return *regex != NULL;
 }
 

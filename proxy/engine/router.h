@@ -28,7 +28,6 @@ struct router {
     struct route *regexes, *last_regex;
 };
 
-/* While the rest of a route with a regex is read, config->context is its struct route_match. */
 extern const struct config_option route_options[];
 extern const struct module router_module;
 

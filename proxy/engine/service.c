@@ -16,6 +16,7 @@ static struct request *request_new(struct stream *stream, const struct head *hea
         .started = timer_now,
         .peer = stream->conn->peer,
         .scheme = stream->conn->transport->scheme,
+        .tls = tls_facts(stream->conn),
         .binding = binding,
         .target = head->target,
     };
@@ -69,11 +70,32 @@ static void serve(struct http_service *http, struct stream *stream, struct head 
 
     find_site(request);
     request_enter(request, request->site ? &request->site->plan : &binding->sites->plan);
+    if (binding->secure && !request->tls)
+        fault = FAULT(PLAIN_TO_TLS, NULL);
     if (!fault.code)
         fault = read_target(request);
     if (!fault.code && !request->site)
         fault = FAULT(NO_SITE, NULL);
     request_start(request, fault.code ? response_fail(request, fault) : VERDICT_NEXT_HANDLER);
+}
+
+const struct tls_identity *request_identity(const struct request *request)
+{
+    if (!request->tls || !request->site ||
+        request->tls->client_check != request->site->client_check)
+        return NULL;
+    return request->tls->identity;
+}
+
+static const struct tls_server *find_tls(const struct tls_door *door, struct bytes name)
+{
+    const struct binding *binding = container_of(door, struct service, http.door)->binding;
+    const struct site *site;
+
+    if (name.length > 1 && name.data[name.length - 1] == '.')
+        name.length--;
+    site = name.length ? binding_find_site(binding, name) : binding->fallback ?: binding->first;
+    return site ? site->tls : NULL;
 }
 
 void service_bind(struct service *service, const struct binding *binding)
@@ -83,6 +105,7 @@ void service_bind(struct service *service, const struct binding *binding)
     service->binding = binding;
     service->http = (struct http_service){
         .serve = serve,
+        .door = {binding->secure ? find_tls : NULL, core->http2},
         .head_timeout = core->head_timeout,
         .keepalive_timeout = core->keepalive_timeout,
         .send_timeout = core->timeouts.send,

@@ -10,15 +10,19 @@ struct site {
     struct plan plan;
     struct router router;
     struct config_position at;
+    bool secure;         /* it has an https:// address */
+    unsigned https_port; /* the first such port, or 0 */
+    const struct tls_server *tls;
+    const struct tls_client_check *client_check;
 };
 
 /* An address, and the sites that are served on it. */
 struct binding {
     struct listener listener;
-    bool options_given;
+    bool options_given, secure;
     const struct sites *sites;
     struct table names, wildcards; /* a wildcard's key is what follows its star */
-    const struct site *fallback;
+    const struct site *fallback, *first;
 };
 
 struct sites {

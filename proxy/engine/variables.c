@@ -1,19 +1,13 @@
 #include "proxy/engine/variables.h"
 
 #include "proxy/common/calendar.h"
+#include "proxy/common/load.h"
 #include "proxy/engine/sites.h"
 #include "proxy/http/uri.h"
 
-static struct bytes number(const struct request *request, uint64_t value)
-{
-    char *text = arena_alloc(request->arena, DECIMAL_DIGITS);
-
-    return bytes_between(text, put_number(text, value, 10));
-}
-
 static struct bytes port_of(const struct request *request, const union peer *end)
 {
-    return peer_port(end) ? number(request, peer_port(end)) : BYTES("");
+    return peer_port(end) ? arena_number(request->arena, peer_port(end)) : BYTES("");
 }
 
 static struct bytes seconds_since_start(const struct request *request)
@@ -27,27 +21,56 @@ static struct bytes seconds_since_start(const struct request *request)
     return bytes_between(text, end);
 }
 
+static const struct tls_identity *identity_of(const struct request *request)
+{
+    static const struct tls_identity nobody;
+
+    return request_identity(request) ?: &nobody;
+}
+
+/* Only HTTP/1 has a line of its own. */
+static struct bytes request_line(const struct request *request)
+{
+    const struct head *head = request->head;
+    char *line, *to;
+
+    if (head->line.length || !head->method.length)
+        return head->line;
+    line = arena_alloc(request->arena,
+                       head->method.length + head->target.length + head->version.length + 2);
+    to = put_bytes(put_bytes(line, head->method), BYTES(" "));
+    to = put_bytes(put_bytes(to, head->target), BYTES(" "));
+    return bytes_between(line, put_bytes(to, head->version));
+}
+
 /* Each variable that takes no key, and its value for the request `r`. */
-#define PLAIN_VARIABLES(X)                                       \
-    X(args, r->query)                                            \
-    X(body_bytes_sent, number(r, r->body_bytes_sent))            \
-    X(connection, number(r, r->connection))                      \
-    X(error, bytes_of(fault_kinds[r->fault].name))               \
-    X(host, r->host)                                             \
-    X(is_args, r->query.length ? BYTES("?") : BYTES(""))         \
-    X(remote_addr, request_client_address(r))                    \
-    X(remote_port, port_of(r, &r->peer))                         \
-    X(request, r->head->line)                                    \
-    X(request_method, r->head->method)                           \
-    X(request_time, seconds_since_start(r))                      \
-    X(request_uri, r->target)                                    \
-    X(scheme, bytes_of(r->scheme))                               \
-    X(server_port, port_of(r, &r->binding->listener.address.ip)) \
-    X(server_protocol, r->head->version)                         \
-    X(status, r->status ? number(r, r->status) : BYTES(""))      \
-    X(time_iso8601, calendar_now(CALENDAR_ISO_8601))             \
-    X(time_local, calendar_now(CALENDAR_COMMON_LOG))             \
-    X(upstream_addr, bytes_of(r->upstream_address ?: ""))        \
+#define PLAIN_VARIABLES(X)                                                  \
+    X(args, r->query)                                                       \
+    X(body_bytes_sent, arena_number(r->arena, r->body_bytes_sent))          \
+    X(client_fingerprint, identity_of(r)->fingerprint)                      \
+    X(client_issuer, identity_of(r)->issuer)                                \
+    X(client_subject, identity_of(r)->subject)                              \
+    X(connection, arena_number(r->arena, r->connection))                    \
+    X(error, bytes_of(fault_kinds[r->fault].name))                          \
+    X(host, r->host)                                                        \
+    X(is_args, r->query.length ? BYTES("?") : BYTES(""))                    \
+    X(remote_addr, request_client_address(r))                               \
+    X(remote_port, port_of(r, &r->peer))                                    \
+    X(request, request_line(r))                                             \
+    X(request_method, r->head->method)                                      \
+    X(request_time, seconds_since_start(r))                                 \
+    X(request_uri, r->target)                                               \
+    X(scheme, bytes_of(r->scheme))                                          \
+    X(server_port, port_of(r, &r->binding->listener.address.ip))            \
+    X(server_protocol, r->head->version)                                    \
+    X(status, r->status ? arena_number(r->arena, r->status) : BYTES(""))    \
+    X(time_iso8601, calendar_now(CALENDAR_ISO_8601))                        \
+    X(time_local, calendar_now(CALENDAR_COMMON_LOG))                        \
+    X(tls_cipher, bytes_of(r->tls ? r->tls->cipher : ""))                   \
+    X(tls_resumed, bytes_of(!r->tls ? "" : r->tls->resumed ? "yes" : "no")) \
+    X(tls_server_name, r->tls ? r->tls->server_name : BYTES(""))            \
+    X(tls_version, bytes_of(r->tls ? r->tls->version : ""))                 \
+    X(upstream_addr, bytes_of(r->upstream_address ?: ""))                   \
     X(uri, r->path)
 
 #define X(name, value)                                                                       \
@@ -152,7 +175,7 @@ bool variable_resolve(struct config *config, struct config_position at, struct b
 {
     char *name = config_format(config, "%.*s", BYTES_ARGS(written));
     struct config_guess guess = {.word = name};
-    const struct route_match *match = config->context;
+    const struct route_match *match = load_of(config)->regex_route;
 
     if (match && resolve_capture(match->regex, name, variable))
         return true;

@@ -8,6 +8,10 @@
     X(BAD_REQUEST, "bad_request", 400, LOG_INFO, "the request is malformed")                       \
     X(AMBIGUOUS_PATH, "ambiguous_path", 400, LOG_INFO,                                             \
       "decoding %2F or merging // in the path would choose another route")                         \
+    X(PLAIN_TO_TLS, "plain_http_to_tls", 400, LOG_INFO, "plain HTTP was sent to an HTTPS port")    \
+    X(NO_CERTIFICATE, "no_client_certificate", 403, LOG_INFO,                                      \
+      "this site needs HTTPS and a client certificate")                                            \
+    X(MISDIRECTED, "misdirected", 421, LOG_INFO, "this site needs a connection of its own")        \
     X(NO_SITE, "no_site", 404, LOG_INFO, "no site has this host name")                             \
     X(NO_ROUTE, "no_route", 404, LOG_INFO, "no route matches this request")                        \
     X(METHOD_REFUSED, "method_refused", 405, LOG_INFO, "CONNECT and TRACE are not served")         \
@@ -17,7 +21,8 @@
       "the request line is longer than max_request_head")                                          \
     X(HEAD_TOO_LARGE, "request_head_too_large", 431, LOG_INFO, "the request head is too large")    \
     X(UNKNOWN_CODING, "unknown_coding", 501, LOG_INFO, "the only transfer coding is chunked")      \
-    X(UNKNOWN_VERSION, "unknown_version", 505, LOG_INFO, "only HTTP/1.0 and 1.1 are spoken here")  \
+    X(UNKNOWN_VERSION, "unknown_version", 505, LOG_INFO,                                           \
+      "this version of HTTP is not spoken here")                                                   \
     X(CLIENT_GONE, "client_gone", 499, LOG_INFO, "the client closed the connection")               \
     X(SEND_TIMEOUT, "send_timeout", 499, LOG_INFO, "the client stopped reading")                   \
     X(TUNNEL_TIMEOUT, "tunnel_timeout", 408, LOG_INFO, "the tunnel was silent for too long")       \
@@ -30,6 +35,10 @@
       "connecting to the backend took too long")                                                   \
     X(BACKLOG_FULL, "upstream_backlog_full", 504, LOG_ERROR,                                       \
       "the backend's socket has a full backlog")                                                   \
+    X(TLS_FAILED, "upstream_tls_failed", 502, LOG_ERROR,                                           \
+      "the TLS handshake with the backend failed")                                                 \
+    X(UPSTREAM_REFUSED, "upstream_refused", 502, LOG_ERROR, "the backend turned the request away") \
+    X(UPSTREAM_RESET, "upstream_reset", 502, LOG_ERROR, "the backend's stream was reset")          \
     X(UPSTREAM_CLOSED, "upstream_closed", 502, LOG_ERROR, "the backend closed without answering")  \
     X(UPSTREAM_TRUNCATED, "upstream_truncated", 502, LOG_ERROR,                                    \
       "the backend closed in the middle of its response")                                          \

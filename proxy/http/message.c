@@ -46,10 +46,20 @@ static bool begins_loosely(struct bytes name, struct bytes lower_case)
     return true;
 }
 
+static bool named_loosely(struct bytes name, struct bytes lower_case)
+{
+    return name.length == lower_case.length && begins_loosely(name, lower_case);
+}
+
 static bool is_x_forwarding(struct bytes name)
 {
-    return begins_loosely(name, BYTES("x-forwarded-")) ||
-           (name.length == strlen("x-real-ip") && begins_loosely(name, BYTES("x-real-ip")));
+    return begins_loosely(name, BYTES("x-forwarded-")) || named_loosely(name, BYTES("x-real-ip"));
+}
+
+static bool is_client_cert(struct bytes name)
+{
+    return named_loosely(name, BYTES("client-cert")) ||
+           named_loosely(name, BYTES("client-cert-chain"));
 }
 
 enum field_id field_identify(struct bytes name)
@@ -60,7 +70,8 @@ enum field_id field_identify(struct bytes name)
     case 'a': return IS("authorization", FIELD_AUTHORIZATION) : FIELD_OTHER;
     case 'c': return IS("content-length", FIELD_CONTENT_LENGTH) :
                      IS("connection", FIELD_CONNECTION) :
-                     IS("cookie", FIELD_COOKIE) : FIELD_OTHER;
+                     IS("cookie", FIELD_COOKIE) :
+                     is_client_cert(name) ? FIELD_FORWARDING : FIELD_OTHER;
     case 'd': return IS("date", FIELD_DATE) : FIELD_OTHER;
     case 'e': return IS("expect", FIELD_EXPECT) : FIELD_OTHER;
     case 'f': return IS("forwarded", FIELD_FORWARDING) : FIELD_OTHER;
@@ -123,6 +134,14 @@ const struct field *fields_find_named(const struct fields *fields, struct bytes 
         if (bytes_equal_nocase(fields->items[i].name, name))
             return &fields->items[i];
     return NULL;
+}
+
+bool head_expects_continue(const struct head *request)
+{
+    const struct field *expect =
+        request->has_body ? fields_find(&request->fields, FIELD_EXPECT) : NULL;
+
+    return expect && bytes_equal_nocase(expect->value, BYTES("100-continue"));
 }
 
 bool list_next_member(struct bytes *list, struct bytes *member)

@@ -11,7 +11,7 @@ enum field_id {
     FIELD_COOKIE,
     FIELD_DATE,
     FIELD_EXPECT,
-    FIELD_FORWARDING, /* Forwarded, X-Real-IP and X-Forwarded-*: claims about earlier hops */
+    FIELD_FORWARDING, /* Forwarded, X-Forwarded-* and the like: claims about earlier hops */
 
     /* From here on, a codec takes the field out, and puts what matters of it into the head. */
     FIELD_FIRST_CONSUMED,
@@ -35,6 +35,10 @@ struct field {
 struct fields {
     struct field *items;
     uint32_t count, capacity;
+};
+
+enum {
+    MOST_FIELDS = 1000
 };
 
 enum method {
@@ -90,6 +94,8 @@ static inline void fields_add(struct fields *fields, struct bytes name, struct b
     assert(fields->count < fields->capacity);
     fields->items[fields->count++] = (struct field){.name = name, .value = value};
 }
+
+bool head_expects_continue(const struct head *request);
 
 /* Takes the next member of a comma-separated list. Returns false when none is left. */
 bool list_next_member(struct bytes *list, struct bytes *member);

@@ -6,13 +6,14 @@
  *
  * Events never come from inside an operation, and any operation may be called from an event.
  * Whatever happens, a stream's user closes it, once, and hears nothing more. Final heads and
- * trailers that arrive live as long as the arena; all else is only borrowed for the call.
+ * trailers that arrive live as long as the arena; so must a request that is sent; all else is only
+ * borrowed for the call.
  */
 #pragma once
 
 #include "proxy/http/fault.h"
 #include "proxy/http/message.h"
-#include "proxy/net/conn.h"
+#include "proxy/net/tls/tls.h"
 #include "uring/arena.h"
 
 struct stream;
@@ -64,9 +65,21 @@ struct http_service {
      */
     void (*serve)(struct http_service *service, struct stream *stream, struct head *request,
                   struct fault fault);
+    struct tls_door door; /* with no `find`, the listener is plain */
     uint32_t head_timeout, keepalive_timeout, send_timeout;
     uint64_t max_head;
 };
+
+/* A version of HTTP, towards backends. */
+struct codec {
+    const char *alpn;
+    bool multiplexes;
+    /* Starts an exchange on a connection whose context is a pool, and sees to its return there. */
+    struct stream *(*open)(struct conn *conn, struct arena *arena);
+};
+
+/* For codecs: the fault that stands for trouble in reaching a backend. */
+struct fault connect_fault(const struct conn *conn, enum conn_trouble trouble, int error);
 
 static inline void stream_send_head(struct stream *stream, const struct head *head)
 {

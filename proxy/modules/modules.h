@@ -4,6 +4,7 @@
 
 /* Every module, in the order in which those of one phase run. */
 #define MODULES(X) \
+    X(https)       \
     X(proxy)       \
     X(respond)     \
     X(redirect)    \

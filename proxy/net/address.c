@@ -97,9 +97,9 @@ static struct addresses resolve(struct config *config, const struct config_node 
 {
     struct addrinfo hints = {.ai_flags = flags | AI_PASSIVE, .ai_socktype = SOCK_STREAM}, *found;
     struct addresses list = {.everywhere = !host.length || bytes_equal(host, BYTES("*"))};
-    int error =
-        getaddrinfo(list.everywhere ? NULL : config_format(config, "%.*s", BYTES_ARGS(host)),
-                    config_format(config, "%d", (int)port), &hints, &found);
+    const char *name = list.host = config_format(config, "%.*s", BYTES_ARGS(host));
+    int error = getaddrinfo(list.everywhere ? NULL : name, config_format(config, "%d", (int)port),
+                            &hints, &found);
     size_t most = 0;
 
     if (error)
@@ -150,24 +150,33 @@ static struct addresses parse_ip(struct config *config, const struct config_node
     return resolve(config, node, host, port, bracketed ? AI_NUMERICHOST : 0);
 }
 
-struct addresses address_parse(struct config *config, const struct config_node *node)
+static struct addresses parse_after_scheme(struct config *config, const struct config_node *node,
+                                           struct bytes rest, int64_t default_port)
 {
-    const char *text = config_expect_text(config, node, "an address");
-    struct bytes rest, authority;
-    bool url;
+    struct bytes authority;
 
-    if (!text)
-        return (struct addresses){0};
-    rest = bytes_of(text);
-    url = bytes_begin_nocase(rest, BYTES("http://"));
-    if (url)
-        rest = bytes_after(rest, strlen("http://"));
     if (bytes_begin(rest, BYTES("unix:")))
         return parse_unix(config, node, rest.data + strlen("unix:"));
     if (strstr(rest.data, "://"))
-        return refuse(config, node, "only http:// and unix: are supported");
+        return refuse(config, node, "only http://, https:// and unix: are supported");
     authority = bytes_cut(&rest, '/');
     if (rest.length)
         return refuse(config, node, "it cannot have a path");
-    return parse_ip(config, node, authority, url ? 80 : -1);
+    return parse_ip(config, node, authority, default_port);
+}
+
+struct addresses address_parse(struct config *config, const struct config_node *node)
+{
+    const char *text = config_expect_text(config, node, "an address");
+    struct addresses addresses;
+
+    if (!text)
+        return (struct addresses){0};
+    if (strncasecmp(text, "http://", 7) == 0)
+        return parse_after_scheme(config, node, bytes_of(text + 7), 80);
+    if (strncasecmp(text, "https://", 8) != 0)
+        return parse_after_scheme(config, node, bytes_of(text), -1);
+    addresses = parse_after_scheme(config, node, bytes_of(text + 8), 443);
+    addresses.secure = true;
+    return addresses;
 }

@@ -27,11 +27,13 @@ struct address {
 struct addresses {
     struct address *items;
     size_t count;
-    bool everywhere; /* no host was given: these are the wildcards of IPv4 and IPv6 */
+    bool everywhere;  /* no host was given: these are the wildcards of IPv4 and IPv6 */
+    bool secure;      /* it was written https:// */
+    const char *host; /* as written; NULL for a Unix socket */
 };
 
 /*
- * Reads [http://]HOST:PORT or unix:PATH, and looks a name up, which blocks. If that fails, it
+ * Reads [http[s]://]HOST:PORT or unix:PATH, and looks a name up, which blocks. If that fails, it
  * records why and returns no address.
  */
 struct addresses address_parse(struct config *config, const struct config_node *node);

@@ -35,7 +35,7 @@ static const struct protocol closing = {.input = drop_input, .trouble = on_troub
 static void begin_closing(struct conn *conn, enum conn_ending ending)
 {
     conn->protocol = &closing;
-    conn->congested = false;
+    conn->congested = conn->woken = conn->handshaking = false;
     conn->linger_until = timer_now + LINGER_TOTAL_MS;
     conn_set_idle(conn, false);
     conn_allow_silence(conn, LINGER_SILENCE_MS);
@@ -45,7 +45,7 @@ static void begin_closing(struct conn *conn, enum conn_ending ending)
 
 void conn_close(struct conn *conn)
 {
-    if (conn_sending(conn))
+    if (conn_sending(conn) || conn->transport->finish)
         begin_closing(conn, CONN_END_CLOSE);
     else
         conn_abort(conn);

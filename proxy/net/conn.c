@@ -20,6 +20,8 @@ static void restart_timer(struct conn *conn)
 {
     uint32_t timeout = socket_sending(&conn->socket) ? conn->send_timeout : conn->read_timeout;
 
+    if (conn->connecting || conn->handshaking)
+        return; /* these have one deadline in all */
     if (timeout)
         timer_set(&conn->timer, timeout);
     else
@@ -48,7 +50,7 @@ static void on_timeout(struct timer *timer)
 {
     struct conn *conn = container_of(timer, struct conn, timer);
 
-    if (conn->connecting) {
+    if (conn->connecting || conn->handshaking) {
         conn->protocol->trouble(conn, CONN_CONNECT_TIMEOUT, -ETIMEDOUT);
     } else if (!socket_sending(&conn->socket)) {
         conn->protocol->trouble(conn, CONN_READ_TIMEOUT, -ETIMEDOUT);
@@ -84,15 +86,49 @@ void conn_skip(struct conn *conn, uint32_t length)
     conn->to_skip = length - present;
 }
 
+void conn_end_input(struct conn *conn, const char *error)
+{
+    if (!conn->input_ended)
+        conn->input_error = error;
+    conn->input_ended = true;
+}
+
+static void on_output_moved(struct conn *conn);
+
+void conn_transport_moved(struct conn *conn)
+{
+    if (conn->handshaking && conn->input_ended) {
+        conn->input_error = conn->input_error ?: "it closed the connection";
+        conn->protocol->trouble(conn, CONN_HANDSHAKE_FAILED, 0);
+    } else if (conn->handshaking) {
+        conn_read(conn);
+    } else {
+        on_output_moved(conn);
+        conn_wake(conn);
+    }
+}
+
 static void on_received(struct socket *socket, const struct chunk *chunk)
 {
     struct conn *conn = conn_of(socket);
+    bool handshaking = conn->handshaking;
+    size_t before = conn->input.length;
 
+    if (conn->input_ended)
+        return; /* the transport has ended it already */
     conn->transport->decode(conn, chunk);
-    if (conn->to_skip)
-        conn_skip(conn, conn->to_skip);
+    if (handshaking) {
+        conn_transport_moved(conn);
+        return;
+    }
     if (!conn->fixed_deadline && !socket_sending(socket))
         restart_timer(conn);
+    if (conn->input.length == before && !conn->input_ended) {
+        conn_read(conn); /* it was part of a record, or for the transport itself */
+        return;
+    }
+    if (conn->to_skip)
+        conn_skip(conn, conn->to_skip);
     conn->protocol->input(conn);
 }
 
@@ -100,10 +136,16 @@ static void on_input_ended(struct socket *socket, int error)
 {
     struct conn *conn = conn_of(socket);
 
+    if (conn->input_ended)
+        return;
     /* A send that met the reset has taken its error, and left an end that only looks clean. */
-    conn->input_error = (int16_t)(!error && conn->send_failed ? -ECONNRESET : error);
-    conn->input_ended = true;
-    conn->protocol->input(conn);
+    if (!error && conn->send_failed)
+        error = -ECONNRESET;
+    conn_end_input(conn, error ? strerror(-error) : conn->transport->bare_end);
+    if (conn->handshaking)
+        conn_transport_moved(conn);
+    else
+        conn->protocol->input(conn);
 }
 
 static void on_output_empty(struct conn *conn)
@@ -118,20 +160,33 @@ static void on_output_empty(struct conn *conn)
     }
 }
 
+static void encode_output(struct conn *conn)
+{
+    if (conn->output.length) {
+        conn->has_sent = true;
+        conn->transport->encode(conn);
+    }
+    if (conn->output.length)
+        return;
+    conn->socket.last = conn->ending == CONN_END_CLOSE;
+    if (conn->transport->finish && (conn->socket.last || conn->ending == CONN_END_SHUTDOWN))
+        conn->transport->finish(conn);
+}
+
 static void send_output(struct conn *conn)
 {
     if (conn->send_failed)
         chain_clear(&conn->output);
-    if (socket_sending(&conn->socket))
+    if (op_busy(&conn->socket.send))
         return;
-    if (conn->output.length) {
-        conn->has_sent = true;
-        conn->transport->encode(conn);
-        conn->socket.last = conn->ending == CONN_END_CLOSE;
+    if (!conn->handshaking)
+        encode_output(conn);
+    if (conn->socket.output.length)
         socket_flush(&conn->socket);
-    } else {
+    else if (!conn->output.length)
         on_output_empty(conn);
-    }
+    else if (!conn->handshaking)
+        socket_load_file(&conn->socket, &conn->output);
     if (socket_sending(&conn->socket) && !socket_closed(&conn->socket))
         restart_timer(conn);
 }
@@ -167,7 +222,7 @@ void conn_wake(struct conn *conn)
 static bool below_high_water(const struct conn *conn)
 {
     return conn->output.length + conn->socket.output.length < CONN_HIGH_WATER &&
-           !conn->connecting && !conn->send_failed;
+           !conn->connecting && !conn->handshaking && !conn->send_failed;
 }
 
 bool conn_has_room(struct conn *conn)
@@ -212,12 +267,21 @@ static void on_connected(struct socket *socket, int error)
     }
     conn->connecting = false;
     conn_read(conn);
-    on_output_moved(conn);
+    if (conn->transport->start) {
+        conn->transport->start(conn);
+        conn_transport_moved(conn);
+    } else {
+        on_output_moved(conn);
+    }
 }
 
 static void on_released(struct socket *socket)
 {
-    slots_give(conn_of(socket));
+    struct conn *conn = conn_of(socket);
+
+    if (conn->transport->release)
+        conn->transport->release(conn);
+    slots_give(conn);
 }
 
 static const struct socket_events socket_events = {

@@ -11,8 +11,9 @@
 
 enum conn_trouble {
     CONN_CONNECT_FAILED,
-    CONN_CONNECT_TIMEOUT,
-    CONN_SEND_FAILED, /* output is dropped from here on, but input may still be waiting */
+    CONN_CONNECT_TIMEOUT,  /* or of the handshake */
+    CONN_HANDSHAKE_FAILED, /* input_error says why */
+    CONN_SEND_FAILED,      /* output is dropped from here on, but input may still be waiting */
     CONN_SEND_TIMEOUT,
     CONN_READ_TIMEOUT,
     CONN_DRAIN, /* the worker is stopping: finish what has begun */
@@ -39,6 +40,7 @@ enum conn_ending {
 struct conn {
     struct socket socket;
     const struct transport *transport;
+    struct tls *tls;
     const struct protocol *protocol;
     void *context; /* whose it is: a listener's service, or a pool */
     union {
@@ -56,9 +58,9 @@ struct conn {
     uint64_t number;
     union peer peer;
     uint32_t to_skip;
-    int16_t input_error; /* with input_ended: 0 for a clean end, or a negative errno */
-    uint8_t ending;      /* what to do when the output has left */
-    bool connecting : 1, input_ended : 1, send_failed : 1, congested : 1;
+    const char *input_error; /* with input_ended: NULL for an orderly end */
+    uint8_t ending;          /* what to do when the output has left */
+    bool connecting : 1, handshaking : 1, input_ended : 1, send_failed : 1, congested : 1;
     bool has_sent : 1; /* since the protocol last cleared it */
     bool woken : 1, idle : 1, fixed_deadline : 1, prodded : 1;
 };

@@ -2,19 +2,29 @@
 
 #include "proxy/net/slots.h"
 
-static void leave(struct conn *conn)
+void pool_list(struct conn *conn, bool available)
 {
     struct pool *pool = conn->context;
 
-    list_remove(&conn->pool_node);
-    pool->count--;
+    if (available == list_linked(&conn->pool_node))
+        return;
+    if (available)
+        list_append(&pool->idle, &conn->pool_node);
+    else
+        list_remove(&conn->pool_node);
+    pool->count += available ? 1 : -1;
+}
+
+bool pool_is_overfull(const struct pool *pool, const struct conn *with)
+{
+    return pool->count + !list_linked(&with->pool_node) > pool->capacity;
 }
 
 /* Whatever an idle backend says, be it an end or bytes, the connection is of no more use. */
 static void discard(struct conn *conn)
 {
-    leave(conn);
-    conn_abort(conn);
+    pool_list(conn, false);
+    (conn->input_ended ? conn_abort : conn_close)(conn);
 }
 
 static void on_trouble(struct conn *conn, enum conn_trouble trouble, int error)
@@ -37,29 +47,30 @@ struct conn *pool_take(struct pool *pool)
     if (!pool->count)
         return NULL;
     conn = container_of(pool->idle.prev, struct conn, pool_node);
-    leave(conn);
+    pool_list(conn, false);
     conn_set_idle(conn, false);
     return conn;
 }
 
 void pool_shed(struct pool *pool)
 {
+    struct conn *oldest = container_of(pool->idle.next, struct conn, pool_node);
+
     if (pool->count)
-        discard(container_of(pool->idle.next, struct conn, pool_node));
+        oldest->protocol->trouble(oldest, CONN_DRAIN, 0);
 }
 
 void pool_give(struct conn *conn, uint32_t longest)
 {
     struct pool *pool = conn->context;
 
-    if (pool->count == pool->capacity || !longest || slots_draining()) {
+    if (pool_is_overfull(pool, conn) || !longest || slots_draining()) {
         conn_close(conn);
         return;
     }
     conn->protocol = &pooled;
     conn->woken = conn->congested = false;
-    list_append(&pool->idle, &conn->pool_node);
-    pool->count++;
+    pool_list(conn, true);
     conn_set_idle(conn, true);
     conn_set_deadline(conn, MIN(longest, pool->idle_timeout));
     conn_read(conn);

@@ -1,7 +1,7 @@
 #include "proxy/process/door.h"
 
 #include "proxy/engine/service.h"
-#include "proxy/http/http1/http1.h"
+#include "proxy/http/serve.h"
 #include "proxy/net/slots.h"
 #include "uring/acceptor.h"
 
@@ -21,7 +21,7 @@ static bool on_accepted(struct acceptor *acceptor, int file, const struct sockad
     struct door *door = container_of(acceptor, struct door, acceptor);
 
     if (slots_admit_client()) {
-        http1_serve(conn_accept(file, peer), &door->service.http);
+        http_serve(conn_accept(file, peer), &door->service.http);
         return true;
     }
     if (timer_now >= door->quiet_until) {

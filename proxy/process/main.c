@@ -178,6 +178,7 @@ static int execute(const struct command *command, int argc, char **argv)
     struct snapshot snapshot = root ? snapshot_compile(&config, root) : (struct snapshot){0};
     int status = EXIT_SUCCESS;
 
+    config_report(&config, stderr);
     if (!root || config.errors)
         status = command->configure == from_arguments ? EXIT_USAGE : EXIT_FAILURE;
     else if (!command->serves)

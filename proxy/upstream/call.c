@@ -1,13 +1,13 @@
 #include "proxy/upstream/call.h"
 
-#include "proxy/http/http1/http1.h"
 #include "proxy/net/slots.h"
 
 /* A stream that is connecting takes one chunk, and this is the largest. */
 #define MOST_TO_REPLAY BUFFER_BULK
 
 enum {
-    ROOM_RETRY_MS = 5
+    ROOM_RETRY_MS = 5,
+    MOST_REFUSALS = 3,
 };
 
 static void forget_body(struct call *call)
@@ -72,7 +72,7 @@ static const struct stream_events backend_events = {
 /* Returns false if the stream has no room for more. */
 static bool send_request(struct call *call, struct conn *conn)
 {
-    struct stream *stream = call->stream = http1_open(conn, call->arena);
+    struct stream *stream = call->stream = call->upstream->codec->open(conn, call->arena);
     const char *address = call->upstream->servers[call->server].address.text;
     bool room = true;
 
@@ -104,6 +104,7 @@ static void wait_for_room(struct call *call, struct fault fault)
 
 static struct conn *connect_to_server(struct call *call, struct pool *pool)
 {
+    const struct server *server = &call->upstream->servers[call->server];
     struct conn *conn;
     int error;
 
@@ -111,12 +112,14 @@ static struct conn *connect_to_server(struct call *call, struct pool *pool)
         wait_for_room(call, FAULT(NO_SLOT, NULL));
         return NULL;
     }
-    conn =
-        conn_connect(&call->upstream->servers[call->server].address, call->connect_timeout, &error);
-    if (conn)
-        conn->context = pool;
-    else
+    conn = conn_connect(&server->address, call->connect_timeout, &error);
+    if (!conn) {
         postpone(call, FAULT(CONNECT_FAILED, errno_detail(error)), 0);
+        return NULL;
+    }
+    conn->context = pool;
+    if (server->tls)
+        tls_connect(conn, server->tls, call->upstream->codec->alpn);
     return conn;
 }
 
@@ -158,21 +161,37 @@ static bool has_another_server(struct call *call)
     return ++call->tries < count;
 }
 
+/* Returns false if there is no safe way to try again. */
+static bool plan_retry(struct call *call, enum fault_code fault, bool untouched)
+{
+    switch (fault) {
+    case FAULT_CONNECT_FAILED:
+    case FAULT_CONNECT_TIMEOUT:
+    case FAULT_BACKLOG_FULL:
+    case FAULT_TLS_FAILED:
+        return has_another_server(call);
+    case FAULT_UPSTREAM_REFUSED:
+        return call->refusals++ < MOST_REFUSALS;
+    case FAULT_UPSTREAM_CLOSED:
+        if (!call->reused || call->met_stale)
+            return false;
+        /* Others in the pool may be as stale. Where one carries many, they share the new one. */
+        call->wants_fresh = !call->upstream->codec->multiplexes;
+        call->met_stale = true;
+        return untouched || method_is_idempotent(call->head->method_id);
+    default:
+        return false;
+    }
+}
+
 static void after_failure(struct call *call, struct fault fault, bool untouched)
 {
-    bool unreachable = fault.code == FAULT_CONNECT_FAILED || fault.code == FAULT_CONNECT_TIMEOUT ||
-                       fault.code == FAULT_BACKLOG_FULL;
-    bool stale = fault.code == FAULT_UPSTREAM_CLOSED && call->reused &&
-                 (untouched || method_is_idempotent(call->head->method_id));
-
-    if (!call->replayable || !(stale || (unreachable && has_another_server(call)))) {
+    if (!call->replayable || !plan_retry(call, fault.code, untouched)) {
         call->events->failed(call, fault);
         return;
     }
     call->events->retrying(call, fault);
-    if (stale)
-        call->wants_fresh = true;
-    else
+    if (call->tried && call->tried[call->server])
         choose_server(call);
     attempt_again(call);
 }

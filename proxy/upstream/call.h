@@ -34,8 +34,8 @@ struct call {
     struct stream *stream; /* NULL between attempts */
     size_t server;
     bool *tried;
-    size_t tries;
-    bool reused, wants_fresh, borrows_authority;
+    size_t tries, refusals;
+    bool reused, met_stale, wants_fresh, borrows_authority;
 
     /* An attempt that cannot start now starts from here, or fails with `postponed`. */
     struct timer later;

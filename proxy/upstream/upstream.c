@@ -3,6 +3,8 @@
 
 #include "config/option.h"
 #include "proxy/common/local.h"
+#include "proxy/http/http1/http1.h"
+#include "proxy/http/http2/http2.h"
 
 struct written_server {
     const struct config_node *address;
@@ -17,9 +19,16 @@ static const struct config_option server_options[] = {
     {0},
 };
 
+static const char *const protocols[] = {"http1", "http2", NULL};
+static const struct codec *const codecs[] = {&http1_codec, &http2_codec};
+
 static const struct config_option upstream_options[] = {
     {"servers", &config_tree, offsetof(struct upstream, written_servers), .required = true,
      .help = "The backends."},
+    {"protocol", &config_choice, offsetof(struct upstream, protocol), "http1", .choices = protocols,
+     .help = "The version of HTTP that they speak."},
+    {"tls", &tls_backend_type, offsetof(struct upstream, tls),
+     .help = "Reach them over TLS, as with https:// addresses."},
     {"max_idle", &config_number, offsetof(struct upstream, max_idle), "4096",
      .help = "Idle connections kept per server and worker; 0 turns the pool off."},
     {"idle_timeout", &config_duration, offsetof(struct upstream, idle_timeout), "60s", .min = 1,
@@ -30,9 +39,26 @@ static const struct config_option upstream_options[] = {
 struct resolved {
     struct addresses addresses;
     uint32_t weight;
+    const struct tls_peer *tls;
 };
 
-static struct resolved read_server(struct config *config, const struct config_node *node)
+static const struct tls_peer *read_tls(struct config *config, const struct upstream *upstream,
+                                       const struct config_node *written,
+                                       struct addresses addresses)
+{
+    static const struct tls_backend_options defaults = {.verify = true};
+
+    if (upstream->tls.given && strncasecmp(written->text, "http://", 7) == 0)
+        config_error(config, written->at, "'%s' is plain HTTP, but its upstream has 'tls'",
+                     written->text);
+    if (!upstream->tls.given && !addresses.secure)
+        return NULL;
+    return tls_peer_make(config, written->at, upstream->tls.given ? &upstream->tls : &defaults,
+                         addresses.host);
+}
+
+static struct resolved read_server(struct config *config, const struct upstream *upstream,
+                                   const struct config_node *node)
 {
     struct written_server written = {0};
     struct addresses addresses = {0};
@@ -44,7 +70,9 @@ static struct resolved read_server(struct config *config, const struct config_no
     if (written.address && addresses.everywhere)
         config_error(config, written.address->at, "bad address '%s': a server needs a host",
                      written.address->text);
-    return (struct resolved){addresses, written.weight};
+    return (struct resolved){
+        addresses, written.weight,
+        addresses.count ? read_tls(config, upstream, written.address, addresses) : NULL};
 }
 
 static void read_servers(struct config *config, struct upstream *upstream)
@@ -55,14 +83,18 @@ static void read_servers(struct config *config, struct upstream *upstream)
     if (upstream->written_servers && !entries)
         config_error(config, upstream->written_servers->at, "'servers' is empty");
     for (size_t i = 0; i < entries; i++) {
-        resolved[i] = read_server(config, config_item(upstream->written_servers, i));
+        resolved[i] = read_server(config, upstream, config_item(upstream->written_servers, i));
+        if (resolved[i].addresses.count && resolved[0].addresses.count &&
+            !resolved[i].tls != !resolved[0].tls)
+            config_error(config, config_item(upstream->written_servers, i)->at,
+                         "an upstream's servers are all https:// or none");
         total += resolved[i].addresses.count;
     }
     upstream->servers = config_alloc(config, total, sizeof *upstream->servers);
     for (size_t i = 0; i < entries; i++)
         for (size_t j = 0; j < resolved[i].addresses.count; j++)
-            upstream->servers[upstream->server_count++] =
-                (struct server){resolved[i].addresses.items[j], resolved[i].weight};
+            upstream->servers[upstream->server_count++] = (struct server){
+                resolved[i].addresses.items[j], resolved[i].weight, resolved[i].tls};
 }
 
 const struct upstream *upstream_read(struct config *config, const struct config_node *node)
@@ -73,6 +105,7 @@ const struct upstream *upstream_read(struct config *config, const struct config_
     config_read(config, upstream_options, node, upstream);
     read_servers(config, upstream);
     upstream_schedule(config, upstream);
+    upstream->codec = codecs[upstream->protocol];
     upstream->state_key = local_key();
     return upstream;
 }

@@ -2,17 +2,22 @@
 #pragma once
 
 #include "proxy/common/table.h"
+#include "proxy/http/stream.h"
 #include "proxy/net/pool.h"
 
 struct server {
     struct address address;
     uint32_t weight;
+    const struct tls_peer *tls; /* or NULL */
 };
 
 struct upstream {
     const struct config_node *written_servers;
     uint32_t max_idle, idle_timeout;
+    unsigned protocol;
+    struct tls_backend_options tls;
 
+    const struct codec *codec;
     struct server *servers;
     size_t server_count;
     uint32_t *schedule; /* one round of turns, as indexes of servers */

@@ -5,10 +5,6 @@
 #include "uring/arena.h"
 #include "uring/chain.h"
 
-enum {
-    MOST_FIELDS = 1000
-};
-
 /* Zeroed, it is at the start of the input. No byte is looked at twice, however they arrive. */
 struct block_scanner {
     uint32_t scanned, line_start, lines;

@@ -1,6 +1,4 @@
 /* The side that faces backends. */
-#include <errno.h>
-
 #include "proxy/http/http1/exchange.h"
 #include "proxy/http/http1/http1.h"
 #include "proxy/net/pool.h"
@@ -22,10 +20,10 @@ static void fail(struct exchange *exchange, struct fault fault)
     exchange_fail(exchange, fault, true);
 }
 
-static void fail_closed(struct exchange *exchange, int error)
+static void fail_closed(struct exchange *exchange, const char *detail)
 {
-    fail(exchange, exchange->answered ? FAULT(UPSTREAM_TRUNCATED, errno_detail(error))
-                                      : FAULT(UPSTREAM_CLOSED, errno_detail(error)));
+    fail(exchange,
+         exchange->answered ? FAULT(UPSTREAM_TRUNCATED, detail) : FAULT(UPSTREAM_CLOSED, detail));
 }
 
 /* NTLM and Negotiate sign the connection in, not the request. */
@@ -37,6 +35,13 @@ static bool signs_connection_in(const struct head *head)
                            bytes_begin_nocase(credentials->value, BYTES("Negotiate")));
 }
 
+/* Without a length, many servers answer these with 411. */
+static bool usually_has_body(const struct head *head)
+{
+    return head->method_id == METHOD_PUT || bytes_equal(head->method, BYTES("POST")) ||
+           bytes_equal(head->method, BYTES("PATCH"));
+}
+
 static void send_head(struct stream *stream, const struct head *head)
 {
     struct exchange *exchange = exchange_of(stream);
@@ -44,6 +49,8 @@ static void send_head(struct stream *stream, const struct head *head)
 
     if (head->has_body)
         framing = head->length == LENGTH_UNKNOWN ? FRAMING_CHUNKED : FRAMING_LENGTH;
+    else if (head->length == LENGTH_UNKNOWN && usually_has_body(head))
+        framing = FRAMING_EMPTY;
     exchange->reusable = !signs_connection_in(head);
     exchange->is_head_request = head->method_id == METHOD_HEAD;
     exchange->offers_upgrade = head->upgrade.length > 0;
@@ -206,16 +213,14 @@ static void on_trouble(struct conn *conn, enum conn_trouble trouble, int error)
 
     switch (trouble) {
     case CONN_CONNECT_FAILED:
-        fail(exchange, error == -EAGAIN ? FAULT(BACKLOG_FULL, NULL)
-                                        : FAULT(CONNECT_FAILED, errno_detail(error)));
-        break;
     case CONN_CONNECT_TIMEOUT:
-        fail(exchange, FAULT(CONNECT_TIMEOUT, NULL));
+    case CONN_HANDSHAKE_FAILED:
+        fail(exchange, connect_fault(conn, trouble, error));
         break;
     case CONN_SEND_FAILED:
         /* A backend that refuses an upload has often said why, and that is still to be read. */
         if (exchange->reading == PROGRESS_DONE)
-            fail_closed(exchange, error);
+            fail_closed(exchange, errno_detail(error));
         else
             watch_backend(exchange);
         break;
@@ -240,9 +245,11 @@ static const struct protocol client_protocol = {
     .trouble = on_trouble,
 };
 
-struct stream *http1_open(struct conn *conn, struct arena *arena)
+static struct stream *open_stream(struct conn *conn, struct arena *arena)
 {
     conn->protocol = &client_protocol;
     conn->has_sent = false;
     return &exchange_new(conn, arena, &client_ops)->stream;
 }
+
+const struct codec http1_codec = {.alpn = "http/1.1", .open = open_stream};

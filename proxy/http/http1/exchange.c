@@ -33,7 +33,7 @@ void exchange_begin_reading(struct exchange *exchange, enum framing otherwise)
 
 void exchange_begin_writing(struct exchange *exchange, enum framing framing)
 {
-    exchange->writing = framing == FRAMING_NONE ? PROGRESS_DONE : PROGRESS_BODY;
+    exchange->writing = framing <= FRAMING_EMPTY ? PROGRESS_DONE : PROGRESS_BODY;
     exchange->writing_by = framing;
     exchange->stream.conn->send_timeout = exchange->stream.limits.send_timeout;
     conn_flush(exchange->stream.conn);

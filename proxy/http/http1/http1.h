@@ -3,8 +3,7 @@
 
 #include "proxy/http/stream.h"
 
-/* Serves a client's connection until it ends. */
-void http1_serve(struct conn *conn, struct http_service *service);
+/* Takes over a client's connection, whose context is a struct http_service. */
+void http1_serve(struct conn *conn);
 
-/* Starts an exchange on a connection whose context is a pool. Closing may return it there. */
-struct stream *http1_open(struct conn *conn, struct arena *arena);
+extern const struct codec http1_codec;

@@ -110,11 +110,9 @@ static bool may_upgrade_to(struct bytes protocols)
 
 static void read_wishes(const struct control_fields *control, bool http10, struct head *head)
 {
-    const struct field *expect = head->has_body ? fields_find(&head->fields, FIELD_EXPECT) : NULL;
-
     if (http10)
         return;
-    head->expects_continue = expect && bytes_equal_nocase(expect->value, BYTES("100-continue"));
+    head->expects_continue = head_expects_continue(head);
     head->accepts_trailers = control->accepts_trailers;
     if (control->wants_upgrade && !head->has_body && may_upgrade_to(control->upgrade))
         head->upgrade = control->upgrade;

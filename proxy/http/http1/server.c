@@ -28,8 +28,12 @@ static bool can_discard_rest(const struct exchange *exchange)
 
 static enum framing response_framing(const struct exchange *exchange, const struct head *head)
 {
-    if (!head->has_body)
-        return FRAMING_NONE;
+    if (!head->has_body) {
+        bool seems_to_have_one = head->length == LENGTH_UNKNOWN && status_has_body(head->status) &&
+                                 exchange->head.method_id != METHOD_HEAD;
+
+        return seems_to_have_one ? FRAMING_EMPTY : FRAMING_NONE;
+    }
     if (head->length != LENGTH_UNKNOWN)
         return FRAMING_LENGTH;
     return exchange->hop.http10 ? FRAMING_CLOSE : FRAMING_CHUNKED;
@@ -195,7 +199,7 @@ static void read_body(struct exchange *exchange)
     if (outcome == BODY_MALFORMED)
         exchange_fail(exchange, FAULT(BAD_REQUEST, problem), false);
     else if (outcome == BODY_TRUNCATED && conn->input_error)
-        exchange_fail(exchange, FAULT(CLIENT_GONE, errno_detail(conn->input_error)), true);
+        exchange_fail(exchange, FAULT(CLIENT_GONE, conn->input_error), true);
     else if (outcome == BODY_TRUNCATED)
         exchange_fail(exchange, FAULT(BAD_REQUEST, "its body ends early"), false);
     if (exchange->stream.conn) {
@@ -314,11 +318,7 @@ static const struct protocol server_protocol = {
     .trouble = on_trouble,
 };
 
-void http1_serve(struct conn *conn, struct http_service *service)
+void http1_serve(struct conn *conn)
 {
     conn->protocol = &server_protocol;
-    conn->context = service;
-    conn->send_timeout = service->send_timeout;
-    conn_set_deadline(conn, service->head_timeout);
-    conn_read(conn);
 }

@@ -48,6 +48,8 @@ static char *put_fields_and_framing(char *to, const struct head *head, enum fram
                        head->upgrade);
     if (framing == FRAMING_CHUNKED)
         return put_bytes(to, BYTES("Transfer-Encoding: chunked\r\n"));
+    if (framing == FRAMING_EMPTY)
+        return put_bytes(to, BYTES("Content-Length: 0\r\n"));
     if (head->length == LENGTH_UNKNOWN)
         return to;
     to = put_number(put_bytes(to, BYTES("Content-Length: ")), head->length, 10);

@@ -6,6 +6,7 @@
 
 enum framing {
     FRAMING_NONE,
+    FRAMING_EMPTY, /* no body either, but that has to be said */
     FRAMING_LENGTH,
     FRAMING_CHUNKED,
     FRAMING_CLOSE,

@@ -25,13 +25,19 @@ static struct fields fields_to_forward(struct arena *arena, const struct fields 
 
 static void make_head(struct head *head, const struct request *request)
 {
+    const struct tls_identity *identity = request->tls ? request_identity(request) : NULL;
+
     *head = *request->head;
     head->target = request->target;
-    head->fields = fields_to_forward(request->arena, &request->head->fields, 3);
+    head->fields = fields_to_forward(request->arena, &request->head->fields, identity ? 5 : 3);
     fields_add(&head->fields, BYTES("X-Forwarded-For"), request_client_address(request));
     fields_add(&head->fields, BYTES("X-Forwarded-Proto"), bytes_of(request->scheme));
     if (head->authority.length)
         fields_add(&head->fields, BYTES("X-Forwarded-Host"), head->authority);
+    if (identity) {
+        fields_add(&head->fields, BYTES("Client-Cert"), identity->encoded);
+        fields_add(&head->fields, BYTES("X-Forwarded-Client-Subject"), identity->subject);
+    }
 }
 
 static void finish_if_done(struct relay *relay)
@@ -139,7 +145,9 @@ static void on_failed(struct call *call, struct fault fault)
 static void on_retrying(struct call *call, struct fault fault)
 {
     response_log_fault(container_of(call, struct relay, call)->request, fault,
-                       fault.code == FAULT_UPSTREAM_CLOSED ? LOG_INFO : LOG_WARNING,
+                       fault.code == FAULT_UPSTREAM_CLOSED || fault.code == FAULT_UPSTREAM_REFUSED
+                           ? LOG_INFO
+                           : LOG_WARNING,
                        "retrying after");
 }
 

@@ -1,0 +1,65 @@
+/* What the files of this folder share. */
+#pragma once
+
+/* This must come before wolfSSL's other headers. */
+#include <wolfssl/options.h>
+
+#include <wolfssl/ssl.h>
+
+#include "proxy/net/tls/tls.h"
+#include "proxy/net/tls/x509.h"
+
+struct tls_server {
+    const struct tls_client_check *client_check;
+    size_t count;
+    struct tls_credential {
+        WOLFSSL_CTX *context;
+        unsigned scheme;
+    } * credentials;
+};
+
+struct tls_peer {
+    WOLFSSL_CTX *context;
+    const char *name;
+    bool name_is_address, verify;
+    size_t session_key; /* of each worker's last session */
+};
+
+struct tls {
+    WOLFSSL *ssl;
+    struct conn *conn;
+    struct chain incoming; /* from the socket, and not yet read by wolfSSL */
+    struct tls_facts facts;
+    bool finished;
+
+    /* Towards a client. */
+    const struct tls_door *door;
+    struct list in_line;
+
+    /* Towards a backend. */
+    const struct tls_peer *peer;
+    bool session_saved, name_unchecked;
+};
+
+/* For both sides. `decode` may be wrapped, and the rest are as they are in a struct transport. */
+struct tls *tls_attach(struct conn *conn, const struct transport *transport);
+void tls_begin(struct tls *tls, WOLFSSL_CTX *context);
+void tls_advance(struct tls *tls);
+void tls_encode(struct conn *conn);
+void tls_finish(struct conn *conn);
+void tls_release(struct conn *conn);
+
+/* A context with our versions, suites and groups, which lives as long as the configuration. */
+WOLFSSL_CTX *context_new(struct config *config, WOLFSSL_METHOD *method);
+bool context_use_files(struct config *config, WOLFSSL_CTX *context, const struct tls_files *files,
+                       unsigned *scheme);
+void context_trust(struct config *config, struct config_position at, WOLFSSL_CTX *context,
+                   const char *path);
+
+int tls_pull(WOLFSSL *ssl, char *to, int room, void *tls);
+int tls_push(WOLFSSL *ssl, char *data, int length, void *tls);
+
+void tickets_enable(WOLFSSL_CTX *context);
+
+/* Returns one allocation, or NULL if the certificate cannot be read. */
+struct tls_identity *identity_new(struct bytes der);
