@@ -131,12 +131,15 @@ static void on_input(struct conn *conn)
     session->in_input = true;
     receive(session);
     do {
+        /* First, so that a request that is tried again does not come back to a dead connection. */
+        session->side->tend(session);
         run_ready_lanes(session);
         session->side->tend(session);
         if (!session->dead)
             transmit(session);
     } while (!list_empty(&session->ready));
-    session->side->tend(session);
+    if (session->dead)
+        session->side->tend(session);
     session->in_input = false;
     if (!session->dead)
         conn_read(conn);
