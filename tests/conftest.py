@@ -21,6 +21,18 @@ def rig():
         yield rig
 
 
+@pytest.fixture(params=["http1", "http2"])
+def version(request):
+    """A test that suits only one of these overrides it with `parametrize`."""
+    return request.param
+
+
+@pytest.fixture
+def each_version(rig, version):
+    """Runs a test once for each version of HTTP that `proxy.client()` can speak."""
+    rig.version = version
+
+
 @pytest.fixture
 def origin(rig):
     """A backend that the test plays by hand."""

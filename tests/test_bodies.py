@@ -6,6 +6,8 @@ import pytest
 
 from harness import KiB, MiB, Truncated, cut, download, payload
 
+pytestmark = pytest.mark.usefixtures("each_version")
+
 # Around each size at which buffering changes, with and without the length of a head.
 SIZES = {
     "tiny": [0, 1, 2, 15, 16, 17, 255, 256, 257],

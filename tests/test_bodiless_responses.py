@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("each_version")
+
 
 @pytest.mark.parametrize("method, status, fields, length", [
     ("HEAD", 200, ["Content-Length: 900"], "900"),

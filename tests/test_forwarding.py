@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("each_version")
+
 
 def test_request_and_response_pass_through(proxy, origin):
     client = proxy.client().send("POST", "/a?b=c", "Accept: */*", body=b"question")

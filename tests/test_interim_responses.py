@@ -1,6 +1,10 @@
 """1xx responses, and Expect: 100-continue."""
 
+import pytest
+
 from harness import head
+
+pytestmark = pytest.mark.usefixtures("each_version")
 
 
 def test_early_hints_come_before_the_response(proxy, origin):

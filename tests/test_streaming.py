@@ -6,6 +6,8 @@ import pytest
 
 from harness import GiB, KiB, MiB, SANITIZED, chunked, download, endless, payload
 
+pytestmark = pytest.mark.usefixtures("each_version")
+
 
 def checksum(pieces):
     size = crc = 0
@@ -150,6 +152,7 @@ def test_client_that_leaves_before_the_response_frees_the_backend(proxy, origin)
     assert backend.ends()
 
 
+@pytest.mark.parametrize("version", ["http1"])
 def test_two_gibibytes_pass_each_way_in_constant_memory(rig, proxy, origin):
     size, before = 2 * GiB, proxy.memory()
     expected = checksum(endless(size))

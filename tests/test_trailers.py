@@ -4,6 +4,8 @@ import pytest
 
 from harness import KiB, chunked
 
+pytestmark = pytest.mark.usefixtures("each_version")
+
 FORBIDDEN = ["Content-Length: 1", "Transfer-Encoding: chunked", "Host: other.test",
              "Connection: close", "Keep-Alive: timeout=1", "Upgrade: websocket", "TE: trailers",
              "Proxy-Connection: close"]
@@ -32,6 +34,7 @@ def test_request_trailers_are_passed_on(proxy, origin, trailers):
     assert (request["Trailer"], request.body, request.trailers) == ("sum", b"data", trailers)
 
 
+@pytest.mark.parametrize("version", ["http1"])
 def test_request_trailers_lose_the_fields_that_belong_in_a_head(proxy, origin):
     proxy.client().begin("POST", "/").write(b"data").end("a: 1", *FORBIDDEN, *FORWARDING, "b: 2")
     assert origin.accept().request().trailers == ["a: 1", "b: 2"]

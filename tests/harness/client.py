@@ -1,11 +1,19 @@
-"""A client that speaks in messages. Each version of HTTP is to offer these same methods."""
+"""Clients that speak in messages, with the same methods for each version of HTTP."""
 
 from .data import chunked
 
 HOST = "shop.test"
 
 
-class Http1Client:
+class Client:
+    def fetch(self, method, target, *fields, **more):
+        return self.send(method, target, *fields, **more).response()
+
+    def get(self, target, *fields, **more):
+        return self.fetch("GET", target, *fields, **more)
+
+
+class Http1Client(Client):
     def __init__(self, peer):
         self._peer = peer
         self._method = "GET"
@@ -64,8 +72,66 @@ class Http1Client:
     def silent(self, seconds=0.2):
         return self._peer.silent(seconds)
 
-    def fetch(self, method, target, *fields, **more):
-        return self.send(method, target, *fields, **more).response()
 
-    def get(self, target, *fields, **more):
-        return self.fetch("GET", target, *fields, **more)
+class Http2Client(Client):
+    """Each request opens a stream, to which the other methods then apply."""
+
+    def __init__(self, connection, scheme="http"):
+        self.connection = connection
+        self.stream = None
+        self._scheme = scheme
+
+    def beside(self):
+        """Another client on the same connection."""
+        return Http2Client(self.connection, self._scheme)
+
+    def pseudo(self, method, target, host=HOST):
+        return [(":method", method), (":scheme", self._scheme), (":authority", host),
+                (":path", target)]
+
+    def open(self, *fields, end=False):
+        """Opens a stream with just these fields."""
+        self.stream = self.connection.open(*fields, end=end)
+        return self
+
+    def send(self, method, target, *fields, host=HOST, body=None):
+        length = [] if body is None else [f"Content-Length: {len(body)}"]
+        self.open(*self.pseudo(method, target, host), *fields, *length, end=not body)
+        self.stream.write(body or b"", end=True)
+        return self
+
+    def begin(self, method, target, *fields, length=None):
+        framing = [] if length is None else [f"Content-Length: {length}"]
+        return self.open(*self.pseudo(method, target), *fields, *framing)
+
+    def write(self, data):
+        self.stream.write(data)
+        return self
+
+    def fill(self):
+        return self.stream.fill()
+
+    def end(self, *trailers):
+        self.stream.end(*trailers)
+        return self
+
+    def abort(self):
+        self.connection.reset()
+
+    def head(self):
+        return self.stream.head()
+
+    def read_body(self, count):
+        return self.stream.read_body(count)
+
+    def stream_body(self):
+        return self.stream.stream_body()
+
+    def rest(self):
+        return self.stream.rest()
+
+    def response(self):
+        return self.stream.response()
+
+    def silent(self, seconds=0.2):
+        return self.stream.silent(seconds)

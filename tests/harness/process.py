@@ -6,7 +6,8 @@ import signal
 import subprocess
 from pathlib import Path
 
-from .client import Http1Client
+from .client import HOST, Http1Client, Http2Client
+from .http2 import Http2Connection
 from .waiting import PATIENCE, wait_until
 from .wire import Peer
 
@@ -42,6 +43,7 @@ class Proxy:
         self.stdout = Log(folder / "stdout")
         self.stderr = Log(folder / "stderr")
         self.peers = []
+        self.version = "http1"  # what client() and get() speak
         self._expected_status = 0
         with open(self.stdout.path, "ab") as out, open(self.stderr.path, "ab") as err:
             self.process = subprocess.Popen(
@@ -80,7 +82,21 @@ class Proxy:
         return True
 
     def client(self, address=None, **options):
+        if self.version == "http2":
+            return self.http2(address, **options)
         return Http1Client(self.connect(address, **options))
+
+    def http2(self, address=None, tls=None, name=HOST, source=None, receive_buffer=None,
+              **settings):
+        """An HTTP/2 client: by ALPN if there is a `tls` context, or else by prior knowledge."""
+        sock = Peer.connect(address or self.address, source, receive_buffer).socket
+        if tls:
+            sock = tls.wrap_socket(sock, server_hostname=name)
+            assert sock.selected_alpn_protocol() == "h2"
+        connection = Http2Connection(sock, **settings)
+        self.peers.append(connection)
+        connection.wait(lambda: connection.settings or connection.ending, "SETTINGS")
+        return Http2Client(connection, "https" if tls else "http")
 
     def get(self, target, *fields, **more):
         return self.client().get(target, *fields, **more)

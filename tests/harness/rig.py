@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from .origin import App, BlackHole, Origin
+from .origin import App, BlackHole, Http2App, Http2Origin, Origin
 from .process import BINARY, Log, Proxy, assert_no_sanitizer_report
 from .waiting import PATIENCE
 
@@ -23,6 +23,7 @@ _turns = itertools.count(os.getpid() * 997)
 class Rig:
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="ringway-"))
+        self.version = "http1"  # what the clients of its proxies speak
         self._origins = []
         self._proxies = []
         self._threads = concurrent.futures.ThreadPoolExecutor(64)
@@ -80,8 +81,14 @@ class Rig:
     def origin(self, family="ipv4", **options):
         return self._keep(Origin(self.address(family), **options))
 
-    def app(self, handler=None, family="ipv4", address=None):
-        return self._keep(App(address or self.address(family), handler))
+    def app(self, handler=None, family="ipv4", address=None, **options):
+        return self._keep(App(address or self.address(family), handler, **options))
+
+    def http2_origin(self, family="ipv4", **options):
+        return self._keep(Http2Origin(self.address(family), **options))
+
+    def http2_app(self, handler=None, family="ipv4", **options):
+        return self._keep(Http2App(self.address(family), handler, **options))
 
     def black_hole(self):
         return self._keep(BlackHole(self.address()))
@@ -111,6 +118,7 @@ class Rig:
         folder = self.folder / f"proxy{len(self._proxies)}"
         folder.mkdir()
         proxy = Proxy([*wrapper, binary, *arguments], address, folder, **options)
+        proxy.version = self.version
         self._proxies.append(proxy)
         return proxy
 
