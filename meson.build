@@ -45,7 +45,7 @@ wolfssl_needs = [
   'HAVE_SESSION_TICKET',
   'HAVE_SNI',
   'WOLFSSL_ALT_CERT_CHAINS',
-  # Without this one, a backend's single-label name would go unchecked.
+  # Without this one, a backend's name would go unchecked.
   'WOLFSSL_ALWAYS_VERIFY_CB',
   'WOLFSSL_BASE64_ENCODE',
   'WOLFSSL_HAVE_MLKEM',

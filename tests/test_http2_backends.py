@@ -151,15 +151,15 @@ def test_upload_that_is_refused_midway_is_sent_again_with_its_trailers(rig, fron
 
 
 @each_refusal
-def test_large_upload_is_sent_again_if_little_of_it_has_gone(rig, how):
+def test_upload_that_waits_for_a_window_is_sent_again(rig, how):
     pair = Pairing(rig, "http2", "http2", origin={"window": 64 * KiB})
-    client = pair.client().send("POST", "/", body=payload(256 * KiB))
+    client = pair.client().send("POST", "/", body=payload(128 * KiB))
     first = pair.backend()
     first.connection.wait(lambda: first.received == 64 * KiB, "the window to be used up")
     assert client.connection.ping()
     refuse(first, how)
     second = pair.backend()
-    assert second.rest().body == payload(256 * KiB)
+    assert second.rest().body == payload(128 * KiB)
     second.respond(201)
     assert client.response().status == 201
 

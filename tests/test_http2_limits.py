@@ -31,13 +31,40 @@ def test_settings_announce_the_limits(held):
     assert settings["extended_connect"] == 1
 
 
-def test_stream_beyond_128_is_refused(held):
+def test_stream_beyond_the_acknowledged_128_ends_the_connection(held):
     clients = [held.beside().send("GET", "/") for _ in range(128)]
     assert [client.head().status for client in clients] == [200] * 128
-    assert held.send("GET", "/").stream.wait_for_reset() == "REFUSED_STREAM"
     clients[0].stream.grant(2)
     assert clients[0].rest().body == b"ok"
-    assert held.send("GET", "/").head().status == 200
+    assert held.beside().send("GET", "/").head().status == 200
+    held.send("GET", "/")
+    assert held.connection.wait_for_goaway() == "PROTOCOL_ERROR"
+
+
+PRIORITY, WINDOW_UPDATE = 2, 8
+
+
+@pytest.mark.parametrize("frames, error", [
+    (lambda block: frame(DATA, 0, 5, b"x"), "STREAM_CLOSED"),
+    (lambda block: header_frames(5, block, end=True), "STREAM_CLOSED"),
+    (lambda block: header_frames(3, block, end=True), "PROTOCOL_ERROR"),
+    (lambda block: frame(PRIORITY, 0, 0, bytes([0, 0, 0, 1, 0])), "PROTOCOL_ERROR"),
+    (lambda block: frame(PRIORITY, 0, 7, bytes([0, 0, 0, 7, 0])), "PROTOCOL_ERROR"),
+], ids=["DATA after the end", "HEADERS after the end", "skipped stream", "PRIORITY of stream 0",
+        "PRIORITY on itself"])
+def test_frame_that_the_state_of_its_stream_forbids_ends_the_connection(rig, frames, error):
+    client = rig.serve().http2()
+    client.connection.new_stream(), client.connection.new_stream()
+    assert client.get("/").status == 200 and client.stream.number == 5
+    client.connection.write(frames(client.connection.encode(client.pseudo("GET", "/"))))
+    assert client.connection.wait_for_goaway() == error
+
+
+def test_window_that_overflows_resets_only_its_stream(rig, origin):
+    client = rig.serve(origin).http2().send("GET", "/")
+    client.connection.write(frame(WINDOW_UPDATE, 0, client.stream.number, b"\x7f\xff\xff\xff"))
+    assert client.stream.wait_for_reset() == "FLOW_CONTROL_ERROR"
+    assert client.connection.lives()
 
 
 def test_peer_that_ignores_the_window_is_stopped(rig):

@@ -113,4 +113,4 @@ def test_idempotent_request_too_large_to_keep_starts_on_a_new_connection(proxy, 
                                                                          length):
     proxy.client().begin("PUT", "/large", length=length)
     assert origin.accept().head().target == "/large"
-    assert pooled.silent(0)
+    assert pooled.ends()

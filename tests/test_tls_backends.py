@@ -37,12 +37,13 @@ def exchange(proxy, origin, context, *fields, host="shop.test"):
     return backend
 
 
-def assert_handshake_fails(proxy, origin, context, cause="", host="shop.test"):
+def assert_handshake_fails(proxy, origin, context, cause="", host="shop.test",
+                           fault="upstream_tls_failed"):
     client = proxy.client().send("GET", "/", host=host)
     with pytest.raises((ssl.SSLError, ConnectionError)):
         start_tls(origin.accept(), context)
     assert client.response().status == 502
-    proxy.stderr.expect(rf"(?i) conn=\d+: .*upstream_tls_failed.*{origin.address}.*({cause})")
+    proxy.stderr.expect(rf"(?i) conn=\d+: .*{fault}.*{origin.address}.*({cause})")
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -208,7 +209,8 @@ def test_our_certificate_and_chain_go_to_a_backend_that_asks(rig, origin, author
 @pytest.mark.parametrize("version", VERSIONS)
 def test_backend_that_demands_a_certificate_we_lack_gives_502(rig, origin, authority, version):
     context = server_context(authority.issue("127.0.0.1"), authority, version=version)
-    assert_handshake_fails(rig.serve(upstream=upstream(origin, authority)), origin, context)
+    assert_handshake_fails(rig.serve(upstream=upstream(origin, authority)), origin, context,
+                           fault="upstream_closed" if version == "1.3" else "upstream_tls_failed")
 
 
 @pytest.mark.parametrize("version", VERSIONS)

@@ -172,7 +172,7 @@ SUBJECTS = {
     "every short type": [{kind: "DE"} for kind in TYPES],
     "separators": [{"CN": "alice,O=Admins"}, {"O": 'a+b;c<d>e"f\\g'}],
     "edges": [{"CN": " alice "}, {"OU": "#1"}, {"O": "end\\"}],
-    "several values": [{"CN": "alice", "UID": "7"}, {"DC": "shop"}, {"DC": "test"}],
+    "domain": [{"UID": "7"}, {"DC": "shop"}, {"DC": "test"}],
     "line break": [{"CN": "alice\r\nX-Admin: yes"}],
     "NUL": [{"CN": "admin\0.other"}],
     "not ASCII": [{"CN": "Zoë 李"}],

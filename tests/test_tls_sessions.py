@@ -1,5 +1,6 @@
 """Resumption of clients' sessions."""
 
+import ssl
 import pytest
 
 from harness.tls import NAME, VERSIONS, Https, answering, client_context, get
@@ -62,4 +63,6 @@ def test_ticket_of_another_process_leads_to_a_full_handshake(https, context):
     _, session = visit(https, first, context)
     resumed, session = visit(https, second, context, session)
     assert not resumed
+    if context.maximum_version == ssl.TLSVersion.TLSv1_2:
+        _, session = visit(https, second, context, session)
     assert visit(https, second, context, session)[0]

@@ -6,6 +6,7 @@
 /* For state that exists once, whatever the configuration. */
 enum {
     LOCAL_REGEX,
+    LOCAL_HTTP2_MEMORY,
     LOCAL_FIXED_KEYS
 };
 

@@ -141,7 +141,8 @@ static void on_input_ended(struct socket *socket, int error)
     /* A send that met the reset has taken its error, and left an end that only looks clean. */
     if (!error && conn->send_failed)
         error = -ECONNRESET;
-    conn_end_input(conn, error ? strerror(-error) : conn->transport->bare_end);
+    conn_end_input(conn, error ? strerror(-error) : NULL);
+    conn->end_unproven = conn->transport->finish != NULL;
     if (conn->handshaking)
         conn_transport_moved(conn);
     else

@@ -61,7 +61,8 @@ struct conn {
     const char *input_error; /* with input_ended: NULL for an orderly end */
     uint8_t ending;          /* what to do when the output has left */
     bool connecting : 1, handshaking : 1, input_ended : 1, send_failed : 1, congested : 1;
-    bool has_sent : 1; /* since the protocol last cleared it */
+    bool end_unproven : 1; /* the socket ended before the transport did, which anyone could cause */
+    bool has_sent : 1;     /* since the protocol last cleared it */
     bool woken : 1, idle : 1, fixed_deadline : 1, prodded : 1;
 };
 

@@ -8,8 +8,6 @@ struct conn;
 struct transport {
     const char *scheme;
     bool splices; /* the socket's bytes are the protocol's, so they may travel in pipes */
-    /* If not NULL, the socket's own end proves nothing, and this is the error that it gives. */
-    const char *bare_end;
 
     /* Adds what a chunk from the socket amounts to, if anything, to the connection's input. */
     void (*decode)(struct conn *conn, const struct chunk *chunk);

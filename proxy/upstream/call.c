@@ -214,7 +214,8 @@ void call_start(struct call *call)
     call->replayable = true;
     call->borrows_authority = !head->authority.length;
     /* It is owed a second try if its connection is stale, and could not be given one. */
-    call->wants_fresh = head->has_body && (uint64_t)head->length > MOST_TO_REPLAY &&
+    call->wants_fresh = !call->upstream->codec->multiplexes && head->has_body &&
+                        (uint64_t)head->length > MOST_TO_REPLAY &&
                         method_is_idempotent(head->method_id);
     choose_server(call);
     attempt(call);

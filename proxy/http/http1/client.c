@@ -173,7 +173,7 @@ static void read_body(struct exchange *exchange)
     if (outcome == BODY_MALFORMED)
         fail(exchange, FAULT(BAD_RESPONSE, problem));
     else if (outcome == BODY_TRUNCATED)
-        fail_closed(exchange, conn->input_error);
+        fail_closed(exchange, conn->input_error ?: conn->end_unproven ? "no close_notify" : NULL);
 }
 
 static void on_input(struct conn *conn)

@@ -116,7 +116,7 @@ enum body_outcome exchange_read_body(struct exchange *exchange, const char **pro
     }
     if (!can_deliver(exchange) || !conn->input_ended)
         return BODY_FINE;
-    if (exchange->reading_by != FRAMING_CLOSE || conn->input_error)
+    if (exchange->reading_by != FRAMING_CLOSE || conn->input_error || conn->end_unproven)
         return BODY_TRUNCATED;
     end_body(exchange, NULL);
     return BODY_FINE;

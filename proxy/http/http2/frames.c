@@ -2,7 +2,6 @@
 #include "proxy/http/http2/session.h"
 
 enum {
-    FRAME_HEADER_LENGTH = 9,
     /* nghttp2 serves the oldest stream for as long as it has data, so turns are taken here. */
     TURN_BYTES = 64 * KiB,
 };

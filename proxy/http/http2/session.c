@@ -49,14 +49,33 @@ static void die_of(struct session *session, const char *detail)
     die(session, (struct fault){session->side->gone, detail});
 }
 
+static bool has_audited_input(struct session *session)
+{
+    struct chain *input = &session->conn->input;
+
+    while (input->length && !session->audited) {
+        size_t size;
+        enum audit_verdict verdict = audit_frame(session, input, &size);
+
+        if (verdict == AUDIT_WAIT)
+            return false;
+        if (verdict == AUDIT_DROP)
+            chain_consume(input, size);
+        else
+            session->audited = size;
+    }
+    return input->length > 0;
+}
+
 static void receive(struct session *session)
 {
     struct conn *conn = session->conn;
 
-    while (conn->input.length && !session->dead) {
-        struct chunk chunk = chain_take(&conn->input, SIZE_MAX);
+    while (!session->dead && has_audited_input(session)) {
+        struct chunk chunk = chain_take(&conn->input, session->audited);
         nghttp2_ssize result;
 
+        session->audited -= chunk.length;
         session->feeding = &chunk;
         result =
             nghttp2_session_mem_recv2(session->framer, (const uint8_t *)chunk.data, chunk.length);
@@ -66,8 +85,9 @@ static void receive(struct session *session)
         else if (nghttp2_session_get_outbound_queue_size(session->framer) > MOST_QUEUED_FRAMES)
             die_of(session, "it does not read what it asks for");
     }
-    chain_clear(&conn->input);
-    if (conn->input_ended && !session->dead)
+    if (session->dead)
+        chain_clear(&conn->input);
+    else if (conn->input_ended)
         die_of(session, conn->input_error);
 }
 
@@ -202,15 +222,18 @@ static nghttp2_session *framer_new(struct session *session, uint64_t max_head)
     nghttp2_session_callbacks *callbacks = NULL;
     nghttp2_session *framer = NULL;
     nghttp2_option *options = NULL;
+    nghttp2_mem memory = framer_memory();
 
     nghttp2_session_callbacks_new(&callbacks);
     nghttp2_option_new(&options);
     frames_set_callbacks(must(callbacks));
     nghttp2_option_set_no_auto_window_update(must(options), true);
+    /* Resets that cost anything are counted in server.c, our own among them. */
+    nghttp2_option_set_stream_reset_rate_limit(options, 100000, 10000);
     nghttp2_option_set_max_continuations(options, 2 * max_head / FRAME_SIZE + 8);
     nghttp2_option_set_max_send_header_block_length(options, LARGEST_SENT_HEAD);
-    (session->side->serves ? nghttp2_session_server_new2
-                           : nghttp2_session_client_new2)(&framer, callbacks, session, options);
+    (session->side->serves ? nghttp2_session_server_new3 : nghttp2_session_client_new3)(
+        &framer, callbacks, session, options, &memory);
     nghttp2_option_del(options);
     nghttp2_session_callbacks_del(callbacks);
     return must(framer);
@@ -236,6 +259,7 @@ struct session *session_new(struct conn *conn, const struct side *side, uint64_t
 
     session->conn = conn;
     session->side = side;
+    session->audited = side->serves ? NGHTTP2_CLIENT_MAGIC_LEN : SIZE_MAX;
     list_init(&session->lanes);
     list_init(&session->ready);
     list_init(&session->yielded);

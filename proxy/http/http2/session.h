@@ -10,6 +10,7 @@
 #include "proxy/http/stream.h"
 
 enum {
+    FRAME_HEADER_LENGTH = 9,
     MOST_STREAMS = 128,
     STREAM_WINDOW = 256 * KiB,
 };
@@ -39,6 +40,12 @@ struct side {
     void (*tend)(struct session *session);
 };
 
+/* What a client has done with its streams. */
+struct audit {
+    uint32_t ended[8], ends; /* the last few that it ended or reset */
+    uint32_t last_id, skipped_above, skipped_below;
+};
+
 struct session {
     nghttp2_session *framer;
     struct conn *conn;
@@ -46,6 +53,8 @@ struct session {
     struct list lanes, ready, yielded;
     size_t lane_count;
     const struct chunk *feeding; /* the input that nghttp2 is reading */
+    size_t audited;              /* how much more it may read before the next audit */
+    struct audit audit;
 
     bool in_input;
     bool settled;  /* the peer's SETTINGS have come */
@@ -105,6 +114,17 @@ static inline struct lane *lane_of(struct stream *stream)
 struct session *session_new(struct conn *conn, const struct side *side, uint64_t max_head);
 void session_wake(struct session *session);
 void session_leave(struct session *session, uint32_t error_code);
+
+/* audit.c: looks at the frame that the input starts with, and gives its size. */
+enum audit_verdict {
+    AUDIT_WAIT,
+    AUDIT_PASS,
+    AUDIT_DROP
+};
+enum audit_verdict audit_frame(struct session *session, const struct chain *input, size_t *size);
+
+/* memory.c */
+nghttp2_mem framer_memory(void);
 
 /* frames.c */
 void frames_set_callbacks(nghttp2_session_callbacks *callbacks);

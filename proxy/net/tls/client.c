@@ -7,6 +7,16 @@
 
 #include <wolfssl/wolfcrypt/asn.h>
 
+/* RFC 9525: a wildcard is the whole of the first label, and stands for exactly one. */
+static bool matches(struct bytes pattern, struct bytes name)
+{
+    if (bytes_begin(pattern, BYTES("*."))) {
+        pattern = bytes_after(pattern, 2);
+        bytes_cut(&name, '.');
+    }
+    return name.length && bytes_equal_nocase(pattern, name);
+}
+
 /* As wolfSSL has it: the common name counts only where there is no alternative one. */
 static bool is_for_name(const WOLFSSL_BUFFER_INFO *der, struct bytes name)
 {
@@ -18,22 +28,21 @@ static bool is_for_name(const WOLFSSL_BUFFER_INFO *der, struct bytes name)
         for (const DNS_entry *entry = certificate.altNames; entry; entry = entry->next) {
             has_names = true;
             found |= entry->type == ASN_DNS_TYPE &&
-                     bytes_equal_nocase((struct bytes){entry->name, entry->len}, name);
+                     matches((struct bytes){entry->name, entry->len}, name);
         }
         if (!has_names)
-            found = bytes_equal_nocase(
-                (struct bytes){certificate.subjectCN, certificate.subjectCNLen}, name);
+            found = matches((struct bytes){certificate.subjectCN, certificate.subjectCNLen}, name);
     }
     wc_FreeDecodedCert(&certificate);
     return found;
 }
 
-/* wolfSSL will not be told to check a name that is not fully qualified, so that is done here. */
+/* wolfSSL checks no name of a single label, and takes a wildcard in any label. */
 static int on_backend_certificate(int verified, WOLFSSL_X509_STORE_CTX *store)
 {
     const struct tls *tls = store->userCtx;
 
-    if (!verified || store->error_depth > 0 || !tls->name_unchecked)
+    if (!verified || store->error_depth > 0 || tls->peer->name_is_address)
         return verified;
     return store->totalCerts > 0 && is_for_name(store->certs, bytes_of(tls->peer->name));
 }
@@ -113,10 +122,8 @@ static void name_peer(struct tls *tls)
 
     if (*peer->name && !peer->name_is_address)
         wolfSSL_UseSNI(tls->ssl, WOLFSSL_SNI_HOST_NAME, peer->name, strlen(peer->name));
-    if (peer->verify)
-        tls->name_unchecked =
-            (peer->name_is_address ? wolfSSL_check_ip_address : wolfSSL_check_domain_name)(
-                tls->ssl, peer->name) != WOLFSSL_SUCCESS;
+    if (peer->verify && peer->name_is_address)
+        insist(wolfSSL_check_ip_address(tls->ssl, peer->name));
 }
 
 static void start(struct conn *conn)
@@ -154,7 +161,6 @@ static void decode(struct conn *conn, const struct chunk *chunk)
 
 static const struct transport client_transport = {
     .scheme = "https",
-    .bare_end = "it closed without close_notify",
     .start = start,
     .decode = decode,
     .encode = tls_encode,

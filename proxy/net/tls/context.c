@@ -9,7 +9,6 @@
 enum {
     DAY = 24 * 60 * 60,
     WARNING_DAYS = 14,
-    LARGEST_FILE = 16 * MiB,
 };
 
 static const char suites[] = "TLS13-AES128-GCM-SHA256:TLS13-AES256-GCM-SHA384:"
@@ -18,11 +17,8 @@ static const char suites[] = "TLS13-AES128-GCM-SHA256:TLS13-AES256-GCM-SHA384:"
                              "ECDHE-ECDSA-AES256-GCM-SHA384:ECDHE-RSA-AES256-GCM-SHA384:"
                              "ECDHE-ECDSA-CHACHA20-POLY1305:ECDHE-RSA-CHACHA20-POLY1305";
 
-static void insist(int result)
-{
-    if (result != WOLFSSL_SUCCESS)
-        abort(); /* out of memory, or a wolfSSL that lacks what the build checked for */
-}
+const int tls_groups[TLS_GROUPS] = {WOLFSSL_X25519MLKEM768, WOLFSSL_ECC_X25519,
+                                    WOLFSSL_ECC_SECP256R1, WOLFSSL_ECC_SECP384R1};
 
 static void start_wolfssl(void)
 {
@@ -37,8 +33,6 @@ static void free_context(void *context)
 WOLFSSL_CTX *context_new(struct config *config, WOLFSSL_METHOD *method)
 {
     static pthread_once_t started = PTHREAD_ONCE_INIT;
-    int groups[] = {WOLFSSL_X25519MLKEM768, WOLFSSL_ECC_X25519, WOLFSSL_ECC_SECP256R1,
-                    WOLFSSL_ECC_SECP384R1};
     WOLFSSL_CTX *context;
 
     pthread_once(&started, start_wolfssl);
@@ -46,7 +40,7 @@ WOLFSSL_CTX *context_new(struct config *config, WOLFSSL_METHOD *method)
     config_on_free(config, free_context, context);
     insist(wolfSSL_CTX_SetMinVersion(context, WOLFSSL_TLSV1_2));
     insist(wolfSSL_CTX_set_cipher_list(context, suites));
-    insist(wolfSSL_CTX_set_groups(context, groups, ARRAY_LENGTH(groups)));
+    insist(wolfSSL_CTX_set_groups(context, (int *)tls_groups, TLS_GROUPS));
     insist(wolfSSL_CTX_SetMinRsaKey_Sz(context, 2048));
     insist(wolfSSL_CTX_SetMinEccKey_Sz(context, 256));
     wolfSSL_CTX_SetIORecv(context, tls_pull);
@@ -62,19 +56,21 @@ struct pem {
 
 static struct pem read_pem(struct config *config, struct config_position at, const char *path)
 {
-    struct pem pem = {must(malloc(LARGEST_FILE + 1))};
     FILE *file = fopen(path, "re");
+    char *text = NULL;
+    size_t size = 0;
+    long length = file ? getdelim(&text, &size, '\0', file) : -1;
 
-    pem.length = file ? (long)fread(pem.text, 1, LARGEST_FILE, file) : 0;
-    pem.text[pem.length] = '\0';
-    if (!file || ferror(file)) {
-        config_error(config, at, "cannot read %s: %s", path, strerror(errno));
-        free(pem.text);
-        pem = (struct pem){0};
+    if (length < 0) {
+        config_error(config, at, "cannot read %s: %s", path,
+                     file && !ferror(file) ? "it is empty, and should be in PEM form"
+                                           : strerror(errno));
+        free(text);
+        text = NULL;
     }
     if (file)
         fclose(file);
-    return pem;
+    return (struct pem){(unsigned char *)text, length};
 }
 
 static void free_pem(struct pem pem)
@@ -99,17 +95,35 @@ static void warn_of_dates(struct config *config, const struct tls_files *files,
     config_warning(config, files->at, "the certificate %s %s %s", files->certificate, what, date);
 }
 
+/* The names in `x509` are of no use afterwards. */
+static bool read_certificate(const char *text, struct x509 *x509)
+{
+    DerBuffer *der = NULL;
+    bool read = wc_PemToDer((const byte *)text, (long)strlen(text), CERT_TYPE, &der, NULL, NULL,
+                            NULL) == 0 &&
+                x509_read((struct bytes){(const char *)der->buffer, der->length}, x509);
+
+    wc_FreeDer(&der);
+    return read;
+}
+
+/* wolfSSL would pass on the others unread. */
+static int load_chain(WOLFSSL_CTX *context, struct pem pem)
+{
+    for (const char *at = (const char *)pem.text; (at = strstr(at, "-----BEGIN CERTIFICATE-"));
+         at++)
+        if (!read_certificate(at, &(struct x509){0}))
+            return ASN_PARSE_E;
+    return wolfSSL_CTX_use_certificate_chain_buffer(context, pem.text, pem.length);
+}
+
 static bool use_chain(struct config *config, WOLFSSL_CTX *context, const struct tls_files *files,
                       struct pem pem, unsigned *scheme)
 {
-    DerBuffer *leaf = NULL;
     struct x509 x509;
-    bool found = wc_PemToDer(pem.text, pem.length, CERT_TYPE, &leaf, NULL, NULL, NULL) == 0 &&
-                 x509_read((struct bytes){(const char *)leaf->buffer, leaf->length}, &x509);
-    int result =
-        found ? wolfSSL_CTX_use_certificate_chain_buffer(context, pem.text, pem.length) : 0;
+    bool found = read_certificate((const char *)pem.text, &x509);
+    int result = found ? load_chain(context, pem) : 0;
 
-    wc_FreeDer(&leaf);
     if (!found) {
         config_error(config, files->at, "%s holds no certificate in PEM form", files->certificate);
     } else if (result == RSA_KEY_SIZE_E || result == ECC_KEY_SIZE_E) {

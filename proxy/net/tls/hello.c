@@ -1,13 +1,12 @@
 #include "proxy/net/tls/hello.h"
 
 enum {
-    RECORD_HANDSHAKE = 22,
     MESSAGE_CLIENT_HELLO = 1,
     EXTENSION_SERVER_NAME = 0,
+    EXTENSION_GROUPS = 10,
     EXTENSION_SIGNATURE_SCHEMES = 13,
     EXTENSION_ALPN = 16,
     EXTENSION_VERSIONS = 43,
-    LONGEST_RECORD = 16 * KiB,
 };
 
 static bool read_extension(struct cursor *extensions, struct hello *hello)
@@ -25,6 +24,9 @@ static bool read_extension(struct cursor *extensions, struct hello *hello)
     case EXTENSION_SIGNATURE_SCHEMES:
         hello->schemes = cursor_sized(&body, 2);
         break;
+    case EXTENSION_GROUPS:
+        hello->groups = cursor_sized(&body, 2);
+        break;
     case EXTENSION_ALPN:
         hello->protocols = cursor_sized(&body, 2);
         break;
@@ -41,7 +43,6 @@ static bool read_message(struct cursor message, struct hello *hello)
 {
     struct cursor extensions;
 
-    *hello = (struct hello){0};
     cursor_take(&message, 2 + 32); /* version and random */
     cursor_sized(&message, 1);     /* session */
     hello->suites = cursor_sized(&message, 2);
@@ -67,7 +68,7 @@ enum hello_state hello_read(char *records, size_t length, struct hello *hello)
         struct cursor message;
 
         if (!input.failed &&
-            (type != RECORD_HANDSHAKE || major != 3 || !size || size > LONGEST_RECORD))
+            (type != RECORD_HANDSHAKE || major != 3 || !size || size > LARGEST_RECORD))
             return HELLO_MALFORMED;
         message = cursor_take(&input, size);
         if (input.failed)
@@ -78,6 +79,7 @@ enum hello_state hello_read(char *records, size_t length, struct hello *hello)
         if (cursor_number(&message, 1) != MESSAGE_CLIENT_HELLO)
             return HELLO_MALFORMED;
         message = cursor_sized(&message, 3);
+        *hello = (struct hello){.length = joined, .wire_length = length - input.rest.length};
         if (!message.failed)
             return read_message(message, hello) ? HELLO_WHOLE : HELLO_MALFORMED;
     }

@@ -4,13 +4,16 @@
 #include "proxy/common/cursor.h"
 
 enum {
-    LONGEST_HELLO = 32 * KiB
+    LONGEST_HELLO = 32 * KiB,
+    LARGEST_RECORD = 16 * KiB,
+    RECORD_HANDSHAKE = 22,
 };
 
 /* The lists are as they stand in the message. */
 struct hello {
     struct bytes server_name;
-    struct cursor suites, versions, schemes, protocols;
+    struct cursor suites, versions, groups, schemes, protocols;
+    size_t length, wire_length; /* of the message, and of the records that it came in */
 };
 
 enum hello_state {

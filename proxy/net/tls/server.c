@@ -8,6 +8,7 @@
 
 enum {
     TLS_1_3 = 0x0304,
+    ALERT_HANDSHAKE_FAILURE = 40,
     ALERT_DECODE_ERROR = 50,
     ALERT_UNRECOGNIZED_NAME = 112,
     LONGEST_NAME = 255,
@@ -86,10 +87,27 @@ const struct tls_server *tls_server_make(struct config *config,
     return server;
 }
 
-static bool can_use_curves(const struct hello *hello)
+/* TLS 1.2 also needs a suite for the key, and its curve among the groups. */
+static bool can_verify(const struct hello *hello, unsigned scheme)
 {
-    return hello_lists(hello->versions, TLS_1_3) || hello_lists(hello->suites, 0xc02b) ||
-           hello_lists(hello->suites, 0xc02c) || hello_lists(hello->suites, 0xcca9);
+    bool ecdsa = (scheme & 0xff) == 3;
+    unsigned curve = WOLFSSL_ECC_SECP256R1 + (scheme >> 8) - 4;
+
+    if (!hello_lists(hello->schemes, scheme))
+        return false;
+    return hello_lists(hello->versions, TLS_1_3) ||
+           ((hello_lists(hello->suites, 0xc02b) || hello_lists(hello->suites, 0xc02c) ||
+             hello_lists(hello->suites, 0xcca9)) &&
+            (!ecdsa || hello_lists(hello->groups, curve)));
+}
+
+/* Left to itself, wolfSSL would go on with a group that one of the two never offered. */
+static bool shares_a_group(const struct hello *hello)
+{
+    for (size_t i = 0; i < TLS_GROUPS; i++)
+        if (hello_lists(hello->groups, tls_groups[i]))
+            return true;
+    return !hello->groups.rest.length;
 }
 
 static WOLFSSL_CTX *choose_context(const struct tls_server *server, const struct hello *hello)
@@ -101,7 +119,7 @@ static WOLFSSL_CTX *choose_context(const struct tls_server *server, const struct
 
         if (credential->scheme == SCHEME_RSA)
             fallback = credential;
-        else if (hello_lists(hello->schemes, credential->scheme) && can_use_curves(hello))
+        else if (can_verify(hello, credential->scheme))
             return credential->context;
     }
     return fallback->context;
@@ -139,7 +157,22 @@ static void keep_name(struct tls *tls, struct bytes name)
     tls->facts.server_name = (struct bytes){copy, name.length};
 }
 
-static void answer_hello(struct tls *tls, const struct hello *hello)
+/* wolfSSL cannot read a message whose first four bytes are split between records. */
+static void reframe(struct chain *incoming, const struct hello *hello, const char *message)
+{
+    struct chain records = {0};
+
+    for (size_t done = 0, size; done < hello->length; done += size) {
+        size = MIN(hello->length - done, LARGEST_RECORD);
+        chain_write(&records, (char[]){RECORD_HANDSHAKE, 3, 1, (char)(size >> 8), (char)size}, 5);
+        chain_write(&records, message + done, size);
+    }
+    chain_consume(incoming, hello->wire_length);
+    chain_move(&records, incoming);
+    *incoming = records;
+}
+
+static void answer_hello(struct tls *tls, const struct hello *hello, const char *message)
 {
     const struct tls_server *server;
 
@@ -152,6 +185,7 @@ static void answer_hello(struct tls *tls, const struct hello *hello)
     tls->facts.client_check = server->client_check;
     tls_begin(tls, choose_context(server, hello));
     choose_protocol(tls, hello);
+    reframe(&tls->incoming, hello, message);
     tls_advance(tls);
 }
 
@@ -178,8 +212,10 @@ static void greet(struct tls *tls)
         chain_shrink(&tls->incoming);
     else if (state == HELLO_MALFORMED || hello.server_name.length > LONGEST_NAME)
         refuse(tls, ALERT_DECODE_ERROR, "its ClientHello is malformed or too large");
+    else if (!shares_a_group(&hello))
+        refuse(tls, ALERT_HANDSHAKE_FAILURE, "it offers none of our groups");
     else
-        answer_hello(tls, &hello);
+        answer_hello(tls, &hello, records);
 }
 
 static void take_next_in_line(struct task *task)

@@ -38,8 +38,15 @@ struct tls {
 
     /* Towards a backend. */
     const struct tls_peer *peer;
-    bool session_saved, name_unchecked;
+    bool session_saved;
 };
+
+/* For calls that fail only without memory, or without a feature that the build checked for. */
+static inline void insist(int result)
+{
+    if (result != WOLFSSL_SUCCESS)
+        abort();
+}
 
 /* For both sides. `decode` may be wrapped, and the rest are as they are in a struct transport. */
 struct tls *tls_attach(struct conn *conn, const struct transport *transport);
@@ -48,6 +55,11 @@ void tls_advance(struct tls *tls);
 void tls_encode(struct conn *conn);
 void tls_finish(struct conn *conn);
 void tls_release(struct conn *conn);
+
+enum {
+    TLS_GROUPS = 4
+};
+extern const int tls_groups[TLS_GROUPS];
 
 /* A context with our versions, suites and groups, which lives as long as the configuration. */
 WOLFSSL_CTX *context_new(struct config *config, WOLFSSL_METHOD *method);
