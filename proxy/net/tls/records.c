@@ -94,8 +94,6 @@ static void shake_hands(struct tls *tls)
     tls->facts.cipher = wolfSSL_CIPHER_get_name(wolfSSL_get_current_cipher(tls->ssl));
     tls->facts.resumed = wolfSSL_session_reused(tls->ssl);
     tls->conn->handshaking = false;
-    /* AEAD records need no randomness, and an idle connection should hold little. */
-    wc_FreeRng(wolfSSL_GetRNG(tls->ssl));
 }
 
 /* A read yields at most one record, and with room for the largest it leaves none of it behind. */
