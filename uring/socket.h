@@ -23,7 +23,7 @@ struct socket {
     const struct socket_events *events;
     int file;
     bool reset : 1;     /* the user's: close with RST */
-    bool last : 1;      /* the user's: closing follows this output, so FIN can share its packet */
+    bool corked : 1;    /* the user's: more follows soon, and may share this output's packet */
     bool multishot : 1; /* one recv can bring many completions */
     uint8_t bulk;       /* for how many more reads it gets a bulk buffer */
     uint8_t naps;       /* see nap() */

@@ -115,7 +115,7 @@ static struct msghdr *gather_memory(struct socket *socket)
 
 static void send_memory(struct socket *socket, const struct link *first)
 {
-    int how = MSG_NOSIGNAL | (socket->naps ? MSG_DONTWAIT : 0) | (socket->last ? MSG_MORE : 0);
+    int how = MSG_NOSIGNAL | (socket->naps ? MSG_DONTWAIT : 0) | (socket->corked ? MSG_MORE : 0);
     struct io_uring_sqe *sqe = ring_entry();
 
     if (first->next)

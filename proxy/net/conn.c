@@ -103,6 +103,7 @@ void conn_transport_moved(struct conn *conn)
     } else if (conn->handshaking) {
         conn_read(conn);
     } else {
+        conn->spoke_first = conn->input.length > 0;
         on_output_moved(conn);
         conn_wake(conn);
     }
@@ -163,14 +164,19 @@ static void on_output_empty(struct conn *conn)
 
 static void encode_output(struct conn *conn)
 {
+    bool ends = conn->ending == CONN_END_CLOSE || conn->ending == CONN_END_SHUTDOWN;
+
+    /* A session ticket can travel with the first response, and the last bytes with the FIN. */
+    conn->socket.corked = conn->spoke_first && !conn->output.length;
+    conn->spoke_first = false;
     if (conn->output.length) {
         conn->has_sent = true;
         conn->transport->encode(conn);
     }
     if (conn->output.length)
         return;
-    conn->socket.last = conn->ending == CONN_END_CLOSE;
-    if (conn->transport->finish && (conn->socket.last || conn->ending == CONN_END_SHUTDOWN))
+    conn->socket.corked |= conn->ending == CONN_END_CLOSE;
+    if (ends && conn->transport->finish)
         conn->transport->finish(conn);
 }
 

@@ -62,6 +62,7 @@ struct conn {
     uint8_t ending;          /* what to do when the output has left */
     bool connecting : 1, handshaking : 1, input_ended : 1, send_failed : 1, congested : 1;
     bool end_unproven : 1; /* the socket ended before the transport did, which anyone could cause */
+    bool spoke_first : 1;  /* input came with the end of the handshake */
     bool has_sent : 1;     /* since the protocol last cleared it */
     bool woken : 1, idle : 1, fixed_deadline : 1, prodded : 1;
 };

@@ -63,7 +63,8 @@ static struct pem read_pem(struct config *config, struct config_position at, con
 
     if (length < 0) {
         config_error(config, at, "cannot read %s: %s", path,
-                     file && !ferror(file) ? "it is empty, with no certificate or key" : strerror(errno));
+                     file && !ferror(file) ? "it is empty, with no certificate or key"
+                                           : strerror(errno));
         free(text);
         text = NULL;
     }
