@@ -5,9 +5,7 @@
 #include "config/entry.h"
 #include "config/memory.h"
 
-enum {
-    FIRST_CAPACITY = 4
-};
+enum { FIRST_CAPACITY = 4 };
 
 struct config_node *config_collection(struct config *config, struct config_position at,
                                       enum config_kind kind)

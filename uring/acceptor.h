@@ -11,9 +11,7 @@
 #include "uring/timer.h"
 
 /* The loop needs room for this many sockets per acceptor, beyond those it has adopted. */
-enum {
-    ACCEPTOR_DEPTH = 16
-};
+enum { ACCEPTOR_DEPTH = 16 };
 
 struct acceptor;
 

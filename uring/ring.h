@@ -49,9 +49,7 @@ enum supply_group {
     SUPPLY_GROUPS,
 };
 
-enum {
-    SUPPLY_BUFFERS = 256
-}; /* in the largest group */
+enum { SUPPLY_BUFFERS = 256 }; /* in the largest group */
 
 int supply_open(void);
 void supply_close(void);

@@ -7,9 +7,7 @@
 #include "uring/ring.h"
 #include "uring/socket.h"
 
-enum {
-    MOST_PARTS = 128
-};
+enum { MOST_PARTS = 128 };
 
 struct gather {
     struct msghdr message;

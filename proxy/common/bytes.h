@@ -19,9 +19,7 @@ struct bytes {
 /* For "%.*s". */
 #define BYTES_ARGS(bytes) (int)(bytes).length, (bytes).data ? (bytes).data : ""
 
-enum {
-    DECIMAL_DIGITS = 20
-}; /* of the largest uint64_t */
+enum { DECIMAL_DIGITS = 20 }; /* of the largest uint64_t */
 
 static inline struct bytes bytes_of(const char *text)
 {

@@ -13,8 +13,6 @@ enum escape {
     ESCAPE_URL_ARGUMENT, /* for any text in a query */
 };
 
-enum {
-    ESCAPE_GROWTH = 6
-}; /* the most that one byte can become */
+enum { ESCAPE_GROWTH = 6 }; /* the most that one byte can become */
 
 char *put_escaped(char *to, struct bytes text, enum escape escape);

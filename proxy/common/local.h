@@ -4,11 +4,7 @@
 #include "uring/base.h"
 
 /* For state that exists once, whatever the configuration. */
-enum {
-    LOCAL_REGEX,
-    LOCAL_HTTP2_MEMORY,
-    LOCAL_FIXED_KEYS
-};
+enum { LOCAL_REGEX, LOCAL_HTTP2_MEMORY, LOCAL_FIXED_KEYS };
 
 /* Names one piece of state. Keys are made at load time. */
 size_t local_key(void);

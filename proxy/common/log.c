@@ -5,9 +5,7 @@
 #include "proxy/common/calendar.h"
 #include "proxy/common/escape.h"
 
-enum {
-    LONGEST_MESSAGE = 1024
-};
+enum { LONGEST_MESSAGE = 1024 };
 
 const char *const log_level_names[] = {"error", "warning", "notice", "info", NULL};
 

@@ -11,9 +11,7 @@
 #include "proxy/common/table.h"
 #include "uring/appender.h"
 
-enum {
-    STALLED_MS = 200
-};
+enum { STALLED_MS = 200 };
 
 struct log_file {
     const char *path;

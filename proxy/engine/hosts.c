@@ -3,9 +3,7 @@
 
 #include "proxy/http/uri.h"
 
-enum {
-    LONGEST_HOST = 255
-}; /* as in DNS; it bounds the work of trying every suffix */
+enum { LONGEST_HOST = 255 }; /* as in DNS; it bounds the work of trying every suffix */
 
 const struct site *binding_find_site(const struct binding *binding, struct bytes host)
 {

@@ -2,9 +2,7 @@
 
 #include "proxy/engine/grpc.h"
 
-enum {
-    LONGEST_LOGGED_TARGET = 300
-};
+enum { LONGEST_LOGGED_TARGET = 300 };
 
 static bool write_to_client(struct body_filter *writer, const struct chunk *chunk)
 {

@@ -37,9 +37,7 @@ struct fields {
     uint32_t count, capacity;
 };
 
-enum {
-    MOST_FIELDS = 1000
-};
+enum { MOST_FIELDS = 1000 };
 
 enum method {
     METHOD_OTHER,

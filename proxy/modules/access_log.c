@@ -2,9 +2,7 @@
 #include "proxy/engine/template.h"
 #include "proxy/modules/modules.h"
 
-enum {
-    BATCH_DELAY_MS = 50
-};
+enum { BATCH_DELAY_MS = 50 };
 
 struct access_log {
     struct log_file *file;

@@ -41,9 +41,7 @@ struct addresses address_parse(struct config *config, const struct config_node *
 /* IPv4 clients of an IPv6 socket come out as IPv4. */
 union peer peer_from(const struct sockaddr *address);
 
-enum {
-    PEER_TEXT_SIZE = INET6_ADDRSTRLEN
-};
+enum { PEER_TEXT_SIZE = INET6_ADDRSTRLEN };
 
 char *put_peer(char *to, const union peer *peer);
 

@@ -7,9 +7,7 @@
 /* Below this, a splice and its two trips through a kernel thread cost more than copying. */
 #define WORTH_SPLICING (128 * KiB)
 
-enum {
-    PROD_MS = 50
-};
+enum { PROD_MS = 50 };
 
 static struct conn *conn_of(struct socket *socket)
 {

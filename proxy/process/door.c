@@ -5,9 +5,7 @@
 #include "proxy/net/slots.h"
 #include "uring/acceptor.h"
 
-enum {
-    WARNING_INTERVAL_MS = 10000
-};
+enum { WARNING_INTERVAL_MS = 10000 };
 
 struct door {
     struct acceptor acceptor;

@@ -5,9 +5,7 @@
 #include "config/file.h"
 #include "proxy/process/serve.h"
 
-enum {
-    EXIT_USAGE = 2
-};
+enum { EXIT_USAGE = 2 };
 
 struct command {
     const char *name, *summary, *help;

@@ -11,9 +11,7 @@
 #include "proxy/process/worker.h"
 #include "uring/loop.h"
 
-enum {
-    FEWEST_SLOTS = 16
-};
+enum { FEWEST_SLOTS = 16 };
 
 static const struct config_position nowhere = {0};
 

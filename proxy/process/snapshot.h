@@ -12,10 +12,7 @@ struct process_settings {
     } error_log;
 };
 
-enum {
-    KERNEL_FEATURES_AUTO,
-    KERNEL_FEATURES_BASELINE
-};
+enum { KERNEL_FEATURES_AUTO, KERNEL_FEATURES_BASELINE };
 
 struct snapshot {
     const struct process_settings *process;

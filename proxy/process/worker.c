@@ -9,9 +9,7 @@
 #include "proxy/process/door.h"
 #include "uring/loop.h"
 
-enum {
-    LOG_FLUSH_MS = 1000
-};
+enum { LOG_FLUSH_MS = 1000 };
 
 /* How far the worker has been told to go towards stopping. */
 struct orders {

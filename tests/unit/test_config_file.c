@@ -13,9 +13,7 @@
 
 #include "config/file.h"
 
-enum {
-    MANY = 100000
-};
+enum { MANY = 100000 };
 
 static struct config config;
 

@@ -263,11 +263,7 @@ TEST(a_required_key_is_missing_unless_it_was_mistyped)
     refuse("tls: {cert: c, key: k}", "did you mean 'certificate'?");
 }
 
-enum {
-    TOP = 1,
-    SITE = 2,
-    ROUTE = 4
-};
+enum { TOP = 1, SITE = 2, ROUTE = 4 };
 
 struct place {
     const char *hosts, *root;

@@ -14,9 +14,7 @@
 #include "uring/socket.h"
 #include "uring/timer.h"
 
-enum {
-    PAIRS = 3 * SUPPLY_BUFFERS
-};
+enum { PAIRS = 3 * SUPPLY_BUFFERS };
 
 /* One of our sockets, and the ordinary descriptor at its other end. */
 struct pair {

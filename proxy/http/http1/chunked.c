@@ -1,8 +1,6 @@
 #include "proxy/http/http1/chunked.h"
 
-enum {
-    LONGEST_SIZE_LINE = 4096
-};
+enum { LONGEST_SIZE_LINE = 4096 };
 
 static enum chunked_state after_size(char c)
 {

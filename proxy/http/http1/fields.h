@@ -4,9 +4,7 @@
 #include "proxy/http/message.h"
 #include "uring/arena.h"
 
-enum {
-    MOST_CONNECTION_OPTIONS = 32
-};
+enum { MOST_CONNECTION_OPTIONS = 32 };
 
 /* The fields that Connection names. */
 struct nominations {

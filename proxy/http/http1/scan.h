@@ -6,9 +6,7 @@
 
 #include "proxy/http/message.h"
 
-enum {
-    SCAN_PADDING = 64
-};
+enum { SCAN_PADDING = 64 };
 
 static inline const char *skip_token_portably(const char *at)
 {

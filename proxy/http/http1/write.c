@@ -1,9 +1,7 @@
 #include "proxy/http/http1/write.h"
 
 /* More than all the constant text and numbers that a head can be given. */
-enum {
-    FIXED_PARTS = 192
-};
+enum { FIXED_PARTS = 192 };
 
 static size_t fields_size(const struct fields *fields)
 {

@@ -6,9 +6,7 @@
 #include "proxy/common/cursor.h"
 #include "proxy/http/http2/session.h"
 
-enum {
-    STREAM_ID_MASK = 0x7fffffff
-};
+enum { STREAM_ID_MASK = 0x7fffffff };
 
 static void note_ended(struct audit *audit, uint32_t id)
 {

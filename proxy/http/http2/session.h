@@ -116,11 +116,7 @@ void session_wake(struct session *session);
 void session_leave(struct session *session, uint32_t error_code);
 
 /* audit.c: looks at the frame that the input starts with, and gives its size. */
-enum audit_verdict {
-    AUDIT_WAIT,
-    AUDIT_PASS,
-    AUDIT_DROP
-};
+enum audit_verdict { AUDIT_WAIT, AUDIT_PASS, AUDIT_DROP };
 enum audit_verdict audit_frame(struct session *session, const struct chain *input, size_t *size);
 
 /* memory.c */

@@ -3,9 +3,7 @@
 
 #include "proxy/common/bytes.h"
 
-enum {
-    SHA1_BASE64_LENGTH = 28
-};
+enum { SHA1_BASE64_LENGTH = 28 };
 
 static inline size_t base64_length(size_t length)
 {

@@ -56,9 +56,7 @@ void tls_encode(struct conn *conn);
 void tls_finish(struct conn *conn);
 void tls_release(struct conn *conn);
 
-enum {
-    TLS_GROUPS = 4
-};
+enum { TLS_GROUPS = 4 };
 extern const int tls_groups[TLS_GROUPS];
 
 /* A context with our versions, suites and groups, which lives as long as the configuration. */

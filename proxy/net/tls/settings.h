@@ -21,10 +21,7 @@ struct tls_client_check {
     struct config_position at;
 };
 
-enum {
-    TLS_CHECK_REQUIRED,
-    TLS_CHECK_OPTIONAL
-};
+enum { TLS_CHECK_REQUIRED, TLS_CHECK_OPTIONAL };
 
 struct tls_backend_options {
     bool given, verify;

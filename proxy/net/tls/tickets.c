@@ -6,9 +6,7 @@
 
 #include <wolfssl/wolfcrypt/chacha20_poly1305.h>
 
-enum {
-    PERIOD_SECONDS = 3600
-};
+enum { PERIOD_SECONDS = 3600 };
 
 struct key {
     uint64_t period; /* from 1 */

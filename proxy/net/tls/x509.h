@@ -5,9 +5,7 @@
 
 #include "proxy/common/cursor.h"
 
-enum {
-    SCHEME_RSA = 0
-};
+enum { SCHEME_RSA = 0 };
 
 struct x509 {
     struct cursor subject, issuer;
@@ -17,9 +15,7 @@ struct x509 {
 
 bool x509_read(struct bytes der, struct x509 *x509);
 
-enum {
-    X509_NAME_GROWTH = 4
-}; /* the most that a byte of a name becomes */
+enum { X509_NAME_GROWTH = 4 }; /* the most that a byte of a name becomes */
 
 /* As in RFC 4514, and in printable ASCII. */
 char *put_x509_name(char *to, struct cursor name);
