@@ -173,6 +173,17 @@ static void give_up(struct session *session, enum fault_code code, const char *d
     die(session, (struct fault){code, detail});
 }
 
+static void drop_undelivered(struct session *session)
+{
+    list_for_each (node, &session->lanes) {
+        struct lane *lane = container_of(node, struct lane, node);
+
+        chain_clear(&lane->incoming);
+        lane->peer_ended = false;
+        lane->fault = FAULT(STOPPED, NULL);
+    }
+}
+
 static void on_trouble(struct conn *conn, enum conn_trouble trouble, int error)
 {
     struct session *session = conn->session;
@@ -194,12 +205,7 @@ static void on_trouble(struct conn *conn, enum conn_trouble trouble, int error)
         session->leaving = true;
         break;
     case CONN_STOP:
-        list_for_each (node, &session->lanes)
-            chain_clear(&container_of(node, struct lane, node)->incoming);
-        list_for_each (node, &session->lanes) {
-            container_of(node, struct lane, node)->peer_ended = false;
-            container_of(node, struct lane, node)->fault = FAULT(STOPPED, NULL);
-        }
+        drop_undelivered(session);
         give_up(session, FAULT_STOPPED, NULL);
         break;
     default:

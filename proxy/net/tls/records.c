@@ -100,6 +100,7 @@ static void shake_hands(struct tls *tls)
 static void read_records(struct tls *tls)
 {
     struct conn *conn = tls->conn;
+    size_t queued = conn->socket.output.length;
 
     while (tls->incoming.length && !conn->input_ended) {
         struct buffer *buffer = buffer_new(LARGEST_RECORD);
@@ -113,6 +114,10 @@ static void read_records(struct tls *tls)
         }
         buffer_drop(buffer);
     }
+    /* Reading can write, as for a key update, and nothing else holds that back. */
+    tls->unread_answers = (queued ? tls->unread_answers : 0) + conn->socket.output.length - queued;
+    if (tls->unread_answers > CONN_HIGH_WATER)
+        conn_end_input(conn, "it does not read the answers to its TLS messages");
 }
 
 void tls_advance(struct tls *tls)

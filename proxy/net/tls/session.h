@@ -30,6 +30,7 @@ struct tls {
     struct conn *conn;
     struct chain incoming; /* from the socket, and not yet read by wolfSSL */
     struct tls_facts facts;
+    uint32_t unread_answers;
     bool finished;
 
     /* Towards a client. */
