@@ -100,7 +100,9 @@ static void grammar_error(struct config *config, const yaml_parser_t *parser, co
     else if (was_scanning(parser, "an anchor"))
         config_error(config, start, "'&' starts a YAML anchor; put the value in quotes");
     else if (was_scanning(parser, "a simple key"))
-        config_error(config, start, "expected 'key: value'; found no colon and space on this line");
+        config_error(config, start,
+                     "expected 'key: value'; found no colon and space on this line (a no-break "
+                     "space does not count)");
     else if (parser->context && start.line != at.line)
         config_error(config, at, "%s %s that starts on line %u%s", parser->problem, parser->context,
                      start.line, advice);
