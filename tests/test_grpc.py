@@ -174,7 +174,6 @@ def test_trailers_only_answer_stays_one_frame(rig):
 
 @pytest.mark.parametrize("method, target, field, status, code", [
     ("POST", "/none", "a: b", 404, 12),
-    ("TRACE", "/down", "a: b", 405, 12),
     ("POST", "/silent/upload", "a: b", 408, 4),
     ("POST", "/silent", "a: b", 504, 4),
     ("POST", "/down", "a: " + "b" * 2000, 431, 8),
@@ -231,3 +230,8 @@ def test_failure_after_the_response_began_comes_as_trailers(rig, how, code):
         (backend.abort if how == "reset" else backend.connection.close)()
     trailers = dict(trailer.split(": ", 1) for trailer in client.rest().trailers)
     assert trailers["grpc-status"] == str(code) and trailers["grpc-message"]
+
+
+def test_only_a_post_is_taken_for_a_call(rig):
+    proxy = rig.serve(routes=[{"exact": "/a", "respond": 200}])
+    assert proxy.get("/b", "Content-Type: application/grpc").status == 404

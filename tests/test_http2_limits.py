@@ -195,3 +195,20 @@ def test_answers_that_pile_up_unread_end_the_connection(rig, question):
         client.write(*[question * 100] * (4 * MiB // (len(question) * 100)))
     assert len(client.drain()[0]) < MiB
     assert proxy.http2().get("/").status == 200
+
+
+def test_no_stream_is_served_while_goaway_waits_behind_unread_output(rig, origin):
+    proxy = rig.serve(origin)
+    client = proxy.connect(receive_buffer=4 * KiB)
+    get = b"\x82\x86\x84\x01\x01a"  # GET, http, / and the authority "a"
+    client.write(PREFACE + settings_frame(window=2 ** 30)
+                 + frame(WINDOW_UPDATE, 0, 0, b"\x40\0\0\0")
+                 + header_frames(1, get, end=True))
+    backend = origin.accept().expect("GET / HTTP/1.1")
+    backend.send("HTTP/1.1 200 OK", f"Content-Length: {1024 * MiB}").fill()
+    client.write(*[header_frames(number, get, end=True) + reset_frame(number, "CANCEL")
+                   for number in range(3, 2403, 2)])
+    while not origin.undisturbed(0.3):
+        origin.accept()
+    client.write(header_frames(2403, get, end=True))
+    assert origin.undisturbed(0.5)

@@ -127,3 +127,12 @@ def test_idle_process_with_two_workers_takes_under_20_mib(rig, app):
     proxy = rig.serve(app, workers=2)
     assert all(proxy.get("/").status == 200 for _ in range(10))
     assert SANITIZED or proxy.memory() < 20 * MiB
+
+
+def test_shortage_closes_only_as_many_as_it_must_of_those_that_say_goodbye_first(rig):
+    proxy = rig.serve(max_connections=64)
+    clients = [proxy.http2() for _ in range(50)]
+    assert all(client.get("/").status == 200 for client in clients)
+    assert all(proxy.http2().get("/").status == 200 for _ in range(10))
+    assert clients[0].connection.wait_for_goaway() == "NO_ERROR"
+    assert all(client.connection.lives() for client in clients[8:])

@@ -5,6 +5,7 @@
 
 struct load {
     struct table made;
+    unsigned workers;
     const struct route_match *regex_route; /* the route being read, if it has a regex */
 };
 

@@ -3,6 +3,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
+_Thread_local unsigned local_worker;
+
 static atomic_size_t keys = LOCAL_FIXED_KEYS;
 static _Thread_local struct local {
     void *state;

@@ -3,6 +3,9 @@
 
 #include "uring/base.h"
 
+/* The calling worker's number, from 0. */
+extern _Thread_local unsigned local_worker;
+
 /* For state that exists once, whatever the configuration. */
 enum { LOCAL_REGEX, LOCAL_HTTP2_MEMORY, LOCAL_FIXED_KEYS };
 

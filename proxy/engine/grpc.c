@@ -8,7 +8,6 @@ static struct bytes code_for(unsigned status)
     case 403:
         return BYTES("7");
     case 404:
-    case 405:
     case 501:
         return BYTES("12");
     case 408:
@@ -40,7 +39,8 @@ bool grpc_report(struct request *request, const struct fault_kind *kind)
     struct bytes type;
     struct head *head;
 
-    if (!request_field(request, BYTES("Content-Type"), &type) ||
+    if (!bytes_equal(request->head->method, BYTES("POST")) ||
+        !request_field(request, BYTES("Content-Type"), &type) ||
         !bytes_begin_nocase(type, BYTES("application/grpc")))
         return false;
     if (request->status) {

@@ -42,7 +42,8 @@ static void on_trouble(struct conn *conn, enum conn_trouble trouble, int error)
         /* What little has come may yet be owed a 408. */
         http1_serve(conn);
         conn->protocol->input(conn);
-        conn->protocol->trouble(conn, trouble, error);
+        if (conn->protocol)
+            conn->protocol->trouble(conn, trouble, error);
     }
 }
 

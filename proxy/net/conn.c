@@ -83,13 +83,13 @@ struct conn *conn_connect(const struct address *address, uint32_t timeout, int *
 {
     struct conn *conn = conn_new(&address->any);
 
+    conn_set_deadline(conn, timeout);
     *error = socket_connect(&conn->socket, &address->any, address->length, &socket_events);
     if (*error) {
         conn_abort(conn);
         return NULL;
     }
     conn->connecting = true;
-    timer_set(&conn->timer, timeout);
     return conn;
 }
 

@@ -53,6 +53,7 @@ struct conn {
     /* While output is in flight the timer measures that; otherwise it waits for input. */
     struct timer timer;
     uint32_t send_timeout, read_timeout;
+    uint64_t deadline;
 
     struct list idle_node, pool_node;
     uint64_t number;
@@ -64,7 +65,7 @@ struct conn {
     bool end_unproven : 1; /* the socket ended before the transport did, which anyone could cause */
     bool spoke_first : 1;  /* input came with the end of the handshake */
     bool has_sent : 1;     /* since the protocol last cleared it */
-    bool woken : 1, idle : 1, fixed_deadline : 1, prodded : 1;
+    bool woken : 1, idle : 1, leaving : 1, fixed_deadline : 1, prodded : 1;
 };
 
 /* Both need a free slot. The caller then sets `protocol` and `context`. */
@@ -87,7 +88,7 @@ void conn_flush(struct conn *conn);
 /* If this returns false, `drained` will follow. */
 bool conn_has_room(struct conn *conn);
 
-/* CONN_READ_TIMEOUT comes after that long a silence or, for a deadline, regardless. 0: never. */
+/* CONN_READ_TIMEOUT comes after that long a silence (0: never) or, for a deadline, regardless. */
 void conn_allow_silence(struct conn *conn, uint32_t milliseconds);
 void conn_set_deadline(struct conn *conn, uint32_t milliseconds);
 

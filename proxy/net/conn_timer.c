@@ -4,9 +4,18 @@
 
 enum { PROD_MS = 50 };
 
+/* A deadline runs from when the output first is empty, and nothing sent later moves it. */
+static uint32_t time_for_input(struct conn *conn)
+{
+    if (!conn->fixed_deadline || (!conn->deadline && conn_sending(conn)))
+        return conn->read_timeout;
+    conn->deadline = conn->deadline ?: timer_now + conn->read_timeout;
+    return MAX(conn->deadline, timer_now + 1) - timer_now;
+}
+
 void conn_restart_timer(struct conn *conn)
 {
-    uint32_t timeout = socket_sending(&conn->socket) ? conn->send_timeout : conn->read_timeout;
+    uint32_t timeout = socket_sending(&conn->socket) ? conn->send_timeout : time_for_input(conn);
 
     if (conn->connecting || conn->handshaking)
         return; /* these have one deadline in all */
@@ -20,6 +29,7 @@ static void set_read_timeout(struct conn *conn, uint32_t milliseconds, bool fixe
 {
     conn->read_timeout = milliseconds;
     conn->fixed_deadline = fixed;
+    conn->deadline = 0;
     if (!socket_sending(&conn->socket))
         conn_restart_timer(conn);
 }

@@ -44,6 +44,7 @@ static size_t make_room(void)
            (node = list_shift(&slots.idle))) {
         struct conn *oldest = container_of(node, struct conn, idle_node);
 
+        slots_note_closing(oldest); /* it may say goodbye first */
         oldest->protocol->trouble(oldest, CONN_DRAIN, 0);
     }
     return slots.limit - slots.in_use;
@@ -91,7 +92,8 @@ void slots_note_idle(struct conn *conn)
 void slots_note_closing(struct conn *conn)
 {
     list_remove(&conn->idle_node);
-    slots.closing++;
+    slots.closing += !conn->leaving;
+    conn->leaving = true;
 }
 
 void slots_give(struct conn *conn)

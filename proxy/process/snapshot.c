@@ -1,14 +1,19 @@
 #include "proxy/process/snapshot.h"
 
+#include "proxy/common/load.h"
 #include "proxy/modules/modules.h"
 #include "proxy/process/cores.h"
 
 static bool parse_workers(struct config *config, const struct config_option *option,
                           const struct config_node *node, void *field)
 {
-    if (node->kind != CONFIG_SCALAR || strcmp(node->text, "auto") != 0)
-        return config_number.parse(config, option, node, field);
-    *(uint32_t *)field = cores_usable();
+    uint32_t *workers = field;
+
+    if (node->kind == CONFIG_SCALAR && strcmp(node->text, "auto") == 0)
+        *workers = cores_usable();
+    else if (!config_number.parse(config, option, node, workers))
+        return false;
+    load_of(config)->workers = *workers;
     return true;
 }
 

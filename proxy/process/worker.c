@@ -96,6 +96,7 @@ void *worker_run(void *argument)
         .baseline = crew->snapshot->process->kernel_features == KERNEL_FEATURES_BASELINE,
     };
 
+    local_worker = worker->index;
     cores_pin(worker->index, crew->size);
     worker->error = loop_open(&options);
     if (worker->error) {

@@ -64,7 +64,7 @@ static void submit(struct lane *lane)
 
 static void submit_those_waiting(struct session *session)
 {
-    size_t room = pool_of(session)->most_streams;
+    size_t room = session->most_streams;
 
     list_for_each (node, &session->lanes) {
         struct lane *lane = container_of(node, struct lane, node);
@@ -144,30 +144,58 @@ static void cut_off(struct lane *lane, uint32_t error_code)
     };
 }
 
+/* Until it says, a connection is taken to be like the one before it. */
+static bool has_room(const struct session *session)
+{
+    uint32_t most =
+        session->settled ? session->most_streams : (pool_of(session)->most_streams ?: MOST_STREAMS);
+
+    return !session->leaving && session->lane_count < most;
+}
+
+static bool only_cancelled_remain(const struct session *session)
+{
+    list_for_each (node, &session->lanes) {
+        const struct lane *lane = container_of(node, struct lane, node);
+
+        if (lane->stream || !lane->reset)
+            return false;
+    }
+    return true;
+}
+
+static void follow_settings(struct session *session)
+{
+    session->most_streams = pool_of(session)->most_streams =
+        MIN(setting(session, NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS), MOST_STREAMS);
+    session->leaving |= !session->most_streams;
+    if (!session->started)
+        submit_those_waiting(session);
+    session->started = true;
+    /* A request that was cancelled in the queue of a full connection would never leave it. */
+    if (session->leaving && session->lane_count && only_cancelled_remain(session))
+        nghttp2_session_terminate_session(session->framer, NGHTTP2_NO_ERROR);
+}
+
 /* The connection stays in its pool for as long as it can take another request. */
 static void tend(struct session *session)
 {
     struct conn *conn = session->conn;
-    struct pool *pool = pool_of(session);
 
     if (session->settled && !session->dead)
-        pool->most_streams =
-            MIN(setting(session, NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS), MOST_STREAMS);
-    if (session->settled && !session->started && !session->dead) {
-        session->started = true;
-        submit_those_waiting(session);
-    }
+        follow_settings(session);
     session->leaving |= !nghttp2_session_check_request_allowed(session->framer);
-    if (!session->lane_count && (session->leaving || slots_draining() || !pool->most_streams ||
-                                 pool_is_overfull(pool, conn)))
+    if (!session->lane_count &&
+        (session->leaving || slots_draining() || pool_is_overfull(pool_of(session), conn)))
         session_leave(session, NGHTTP2_NO_ERROR);
-    pool_list(conn,
-              !session->leaving && session->lane_count < (pool->most_streams ?: MOST_STREAMS));
+    pool_list(conn, has_room(session));
+    if (!session->settled)
+        return; /* the deadline for connecting still runs */
     if (session->lane_count) {
         conn_allow_silence(conn, 0);
     } else if (!conn->idle) {
         conn_set_idle(conn, true);
-        conn_set_deadline(conn, pool->idle_timeout);
+        conn_set_deadline(conn, pool_of(session)->idle_timeout);
     }
 }
 
@@ -185,7 +213,7 @@ static struct stream *open_stream(struct conn *conn, struct arena *arena)
     struct session *session = conn->session ?: session_new(conn, &client_side, MiB);
     struct lane *lane = lane_new(session, arena, &client_ops);
 
-    pool_list(conn, session->lane_count < (pool_of(session)->most_streams ?: MOST_STREAMS));
+    pool_list(conn, has_room(session));
     return lane->stream;
 }
 

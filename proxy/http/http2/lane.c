@@ -125,7 +125,7 @@ static bool peer_owes_input(const struct lane *lane)
         return false;
     if (lane->session->side->serves)
         return lane->reading_body && !lane->awaiting_continue;
-    return lane->ending || lane->awaiting_continue || lane->tunnel || !lane->id;
+    return lane->id && (lane->ending || lane->awaiting_continue || lane->tunnel);
 }
 
 static void watch(struct lane *lane)
@@ -137,6 +137,7 @@ static void watch(struct lane *lane)
     if (sending && !lane->timing_send)
         timer_set(&lane->timer, lane->send_timeout);
     lane->timing_send = sending;
+    lane->timed_from = timer_now;
     if (sending || (stream && !stream->events))
         return;
     if (stream && peer_owes_input(lane))
@@ -200,11 +201,15 @@ static void on_timeout(struct timer *timer)
     struct stream *stream = lane->stream;
     struct fault silence = {lane->tunnel ? FAULT_TUNNEL_TIMEOUT : side->read_timeout};
 
+    if (!stream && !lane->timing_send)
+        return; /* its user let go earlier in this turn */
     if (lane->timing_send && has_window(lane)) {
         timer_set(timer, lane->send_timeout); /* it waits for the connection, which is timed too */
     } else if (lane->timing_send || !side->serves) {
         lane->fault = lane->timing_send ? (struct fault){side->send_timeout} : silence;
         lane_reset(lane, NGHTTP2_CANCEL);
+        /* A backend that has said nothing at all meanwhile may be gone. */
+        lane->session->leaving |= !side->serves && lane->session->heard_at <= lane->timed_from;
     } else if (!stream->events) {
         /* No other frame can pass a block of fields that is left open. */
         nghttp2_session_terminate_session(lane->session->framer, NGHTTP2_ENHANCE_YOUR_CALM);

@@ -82,6 +82,11 @@ static struct lane *open_lane(struct session *session, int32_t id)
     timer_set(&lane->timer, service_of(session)->head_timeout);
     session->has_served = true;
     conn_set_idle(session->conn, false);
+    /* nghttp2 goes on taking streams until GOAWAY has left, which a client can prevent. */
+    if (session->said_goaway) {
+        lane->fault = FAULT(CLIENT_GONE, NULL);
+        lane_reset(lane, NGHTTP2_REFUSED_STREAM);
+    }
     return lane;
 }
 

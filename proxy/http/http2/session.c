@@ -76,6 +76,7 @@ static void receive(struct session *session)
         nghttp2_ssize result;
 
         session->audited -= chunk.length;
+        session->heard_at = timer_now;
         session->feeding = &chunk;
         result =
             nghttp2_session_mem_recv2(session->framer, (const uint8_t *)chunk.data, chunk.length);
@@ -173,6 +174,14 @@ static void give_up(struct session *session, enum fault_code code, const char *d
     die(session, (struct fault){code, detail});
 }
 
+static void wind_down(struct session *session)
+{
+    session->was_idle = !session->lane_count;
+    if (session->was_idle || session->side->serves)
+        session_leave(session, NGHTTP2_NO_ERROR);
+    session->leaving = true;
+}
+
 static void drop_undelivered(struct session *session)
 {
     list_for_each (node, &session->lanes) {
@@ -198,11 +207,13 @@ static void on_trouble(struct conn *conn, enum conn_trouble trouble, int error)
         give_up(session, session->side->send_timeout, NULL);
         break;
     case CONN_READ_TIMEOUT:
+        if (session->settled || session->side->serves)
+            wind_down(session);
+        else
+            give_up(session, FAULT_CONNECT_TIMEOUT, "it sent no HTTP/2 SETTINGS");
+        break;
     case CONN_DRAIN:
-        session->was_idle = !session->lane_count;
-        if (session->was_idle || session->side->serves)
-            session_leave(session, NGHTTP2_NO_ERROR);
-        session->leaving = true;
+        wind_down(session);
         break;
     case CONN_STOP:
         drop_undelivered(session);

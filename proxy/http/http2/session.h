@@ -56,6 +56,7 @@ struct session {
     size_t audited;              /* how much more it may read before the next audit */
     struct audit audit;
 
+    uint64_t heard_at;
     bool in_input;
     bool settled;  /* the peer's SETTINGS have come */
     bool leaving;  /* GOAWAY has been sent or received */
@@ -65,6 +66,7 @@ struct session {
     bool has_served;            /* towards a client */
     uint64_t resets_paid_until; /* each reset moves it on; far ahead of now is too many */
     bool started;               /* towards a backend: requests no longer wait */
+    uint32_t most_streams;
 };
 
 /*
@@ -78,6 +80,7 @@ struct lane {
     bool gone;             /* nghttp2 has let go */
     struct list node, ready_node, yield_node;
     struct timer timer;
+    uint64_t timed_from;
     uint32_t send_timeout;
     bool timing_send;
 

@@ -40,24 +40,21 @@ static bool is_for_name(const WOLFSSL_BUFFER_INFO *der, struct bytes name)
 /* wolfSSL checks no name of a single label, and takes a wildcard in any label. */
 static int on_backend_certificate(int verified, WOLFSSL_X509_STORE_CTX *store)
 {
-    const struct tls *tls = store->userCtx;
+    struct tls *tls = store->userCtx;
+    struct x509 leaf;
 
-    if (!verified || store->error_depth > 0 || tls->peer->name_is_address)
+    if (!verified || store->error_depth > 0)
         return verified;
-    return store->totalCerts > 0 && is_for_name(store->certs, bytes_of(tls->peer->name));
+    if (!store->totalCerts ||
+        !x509_read((struct bytes){(const char *)store->certs->buffer, store->certs->length}, &leaf))
+        return false;
+    tls->certificate_ends = leaf.not_after;
+    return tls->peer->name_is_address || is_for_name(store->certs, bytes_of(tls->peer->name));
 }
 
-static WOLFSSL_CTX *context_for(struct config *config, struct config_position at,
-                                const struct tls_backend_options *options)
+static void set_up(struct config *config, struct config_position at, WOLFSSL_CTX *context,
+                   const struct tls_backend_options *options)
 {
-    void **same = load_memo(config, config_format(config, "client %d %s\n%s\n%s", options->verify,
-                                                  options->ca ?: "", options->own.certificate ?: "",
-                                                  options->own.key ?: ""));
-    WOLFSSL_CTX *context = *same;
-
-    if (context)
-        return context;
-    *same = context = context_new(config, wolfSSLv23_client_method());
     wolfSSL_CTX_UseSessionTicket(context);
     wolfSSL_CTX_set_verify(context, options->verify ? WOLFSSL_VERIFY_PEER : WOLFSSL_VERIFY_NONE,
                            options->verify ? on_backend_certificate : NULL);
@@ -67,7 +64,23 @@ static WOLFSSL_CTX *context_for(struct config *config, struct config_position at
         config_error(config, at, "this system has no CA certificates; name a file with 'ca'");
     if (options->own.certificate)
         context_use_files(config, context, &options->own, &(unsigned){0});
-    return context;
+}
+
+static struct contexts contexts_for(struct config *config, struct config_position at,
+                                    const struct tls_backend_options *options)
+{
+    void **same = load_memo(config, config_format(config, "client %d %s\n%s\n%s", options->verify,
+                                                  options->ca ?: "", options->own.certificate ?: "",
+                                                  options->own.key ?: ""));
+    struct contexts *contexts = *same;
+
+    if (contexts)
+        return *contexts;
+    *same = contexts = config_alloc(config, 1, sizeof *contexts);
+    *contexts = contexts_new(config, wolfSSLv23_client_method, options->verify);
+    for (size_t i = 0; i < contexts->count; i++)
+        set_up(config, at, contexts->items[i], options);
+    return *contexts;
 }
 
 /* Addresses are compared as text, and wolfSSL writes those of IPv6 in full. */
@@ -97,7 +110,7 @@ const struct tls_peer *tls_peer_make(struct config *config, struct config_positi
         config_error(config, at, "say which name the certificate must have, as tls: {name: NAME}");
     length -= length && name[length - 1] == '.';
     *peer = (struct tls_peer){
-        .context = context_for(config, options->own.at.file ? options->own.at : at, options),
+        .contexts = contexts_for(config, options->own.at.file ? options->own.at : at, options),
         .name = address ?: config_format(config, "%.*s", (int)length, name),
         .name_is_address = address != NULL,
         .verify = options->verify,
@@ -106,14 +119,37 @@ const struct tls_peer *tls_peer_make(struct config *config, struct config_positi
     return peer;
 }
 
-static void free_session(void *place)
+/* Each resumption brings a new ticket, so only this makes the backend show a certificate again. */
+struct resumption {
+    WOLFSSL_SESSION *session;
+    time_t until;
+};
+
+enum { LONGEST_RESUMPTION_SECONDS = 3600 };
+
+static void free_session(void *resumption)
 {
-    wolfSSL_SESSION_free(*(WOLFSSL_SESSION **)place);
+    wolfSSL_SESSION_free(((struct resumption *)resumption)->session);
 }
 
-static WOLFSSL_SESSION **last_session(const struct tls_peer *peer)
+static struct resumption *resumption_for(const struct tls_peer *peer)
 {
-    return local_state(peer->session_key, sizeof(void *), free_session);
+    return local_state(peer->session_key, sizeof(struct resumption), free_session);
+}
+
+static void save_session(struct tls *tls)
+{
+    struct resumption *resumption = resumption_for(tls->peer);
+    time_t latest = time(NULL) + LONGEST_RESUMPTION_SECONDS;
+
+    tls->session_saved = true;
+    /* An older line of sessions must not borrow the time of a newer one. */
+    if (tls->facts.resumed && tls->certificate_ends != resumption->until)
+        return;
+    free_session(resumption);
+    resumption->session = wolfSSL_get1_session(tls->ssl);
+    if (!tls->facts.resumed)
+        resumption->until = tls->peer->verify ? MIN(tls->certificate_ends, latest) : latest;
 }
 
 static void name_peer(struct tls *tls)
@@ -129,17 +165,19 @@ static void name_peer(struct tls *tls)
 static void start(struct conn *conn)
 {
     struct tls *tls = conn->tls;
+    const struct resumption *resumption = resumption_for(tls->peer);
     struct bytes protocol = tls->facts.http2 ? BYTES("h2") : BYTES("http/1.1");
 
-    tls_begin(tls, tls->peer->context);
+    tls_begin(tls, tls->peer->contexts);
     name_peer(tls);
     wolfSSL_UseALPN(tls->ssl, (char *)protocol.data, protocol.length,
                     WOLFSSL_ALPN_CONTINUE_ON_MISMATCH);
     /* With both, neither an old backend nor a new one needs a second round trip. */
     wolfSSL_UseKeyShare(tls->ssl, WOLFSSL_X25519MLKEM768);
     wolfSSL_UseKeyShare(tls->ssl, WOLFSSL_ECC_X25519);
-    if (*last_session(tls->peer))
-        wolfSSL_set_session(tls->ssl, *last_session(tls->peer));
+    tls->certificate_ends = resumption->until;
+    if (time(NULL) < resumption->until)
+        wolfSSL_set_session(tls->ssl, resumption->session);
     tls_advance(tls);
 }
 
@@ -150,13 +188,8 @@ static void decode(struct conn *conn, const struct chunk *chunk)
     chain_append(&tls->incoming, chunk);
     tls_advance(tls);
     /* A TLS 1.3 ticket comes after the handshake, and as a rule before the first data. */
-    if (!tls->session_saved && conn->input.length) {
-        WOLFSSL_SESSION **session = last_session(tls->peer);
-
-        free_session(session);
-        *session = wolfSSL_get1_session(tls->ssl);
-        tls->session_saved = true;
-    }
+    if (!tls->session_saved && conn->input.length)
+        save_session(tls);
 }
 
 static const struct transport client_transport = {

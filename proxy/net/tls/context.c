@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "proxy/common/load.h"
 #include "proxy/net/tls/session.h"
 
 #include <wolfssl/wolfcrypt/asn_public.h>
@@ -30,7 +31,7 @@ static void free_context(void *context)
     wolfSSL_CTX_free(context);
 }
 
-WOLFSSL_CTX *context_new(struct config *config, WOLFSSL_METHOD *method)
+static WOLFSSL_CTX *context_new(struct config *config, WOLFSSL_METHOD *method)
 {
     static pthread_once_t started = PTHREAD_ONCE_INIT;
     WOLFSSL_CTX *context;
@@ -46,6 +47,16 @@ WOLFSSL_CTX *context_new(struct config *config, WOLFSSL_METHOD *method)
     wolfSSL_CTX_SetIORecv(context, tls_pull);
     wolfSSL_CTX_SetIOSend(context, tls_push);
     return context;
+}
+
+struct contexts contexts_new(struct config *config, WOLFSSL_METHOD *(*method)(void), bool verify)
+{
+    struct contexts contexts = {.count = verify ? load_of(config)->workers : 1};
+
+    contexts.items = config_alloc(config, contexts.count, sizeof(void *));
+    for (size_t i = 0; i < contexts.count; i++)
+        contexts.items[i] = context_new(config, method());
+    return contexts;
 }
 
 /* Terminated, so that it can be searched. */

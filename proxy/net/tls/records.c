@@ -1,4 +1,5 @@
 /* Moves bytes between a connection and wolfSSL, which never sees a socket. */
+#include "proxy/common/local.h"
 #include "proxy/net/tls/hello.h"
 #include "proxy/net/tls/session.h"
 
@@ -34,9 +35,9 @@ struct tls *tls_attach(struct conn *conn, const struct transport *transport)
     return conn->tls;
 }
 
-void tls_begin(struct tls *tls, WOLFSSL_CTX *context)
+void tls_begin(struct tls *tls, struct contexts contexts)
 {
-    tls->ssl = must(wolfSSL_new(context));
+    tls->ssl = must(wolfSSL_new(contexts.items[local_worker % contexts.count]));
     wolfSSL_SetIOReadCtx(tls->ssl, tls);
     wolfSSL_SetIOWriteCtx(tls->ssl, tls);
     wolfSSL_SetCertCbCtx(tls->ssl, tls);
@@ -81,6 +82,9 @@ static void shake_hands(struct tls *tls)
     unsigned short length = 0;
     char *protocol = NULL;
 
+    if (tls->peer ? tls->peer->verify : tls->facts.client_check != NULL)
+        wolfSSL_CertManagerUnloadIntermediateCerts(
+            wolfSSL_CTX_GetCertManager(wolfSSL_get_SSL_CTX(tls->ssl)));
     if (result != WOLFSSL_SUCCESS) {
         note_stop(tls, result);
         return;
@@ -142,8 +146,11 @@ void tls_encode(struct conn *conn)
             chain_peek(output, gathered, length);
             data = gathered;
         }
-        /* It can fail only after a fatal error, which has ended the input too. */
-        conn->send_failed |= wolfSSL_write(conn->tls->ssl, data, (int)length) <= 0;
+        if (wolfSSL_write(conn->tls->ssl, data, (int)length) <= 0 && !conn->send_failed) {
+            conn->send_failed = true;
+            conn_end_input(conn, "TLS failed");
+            conn_wake(conn);
+        }
         chain_consume(output, length);
     }
 }

@@ -56,13 +56,17 @@ static struct tls_credential credential_for(struct config *config, const struct 
     if (credential)
         return *credential;
     *same = credential = config_alloc(config, 1, sizeof *credential);
-    credential->context = context_new(config, wolfSSLv23_server_method());
-    wolfSSL_CTX_set_session_cache_mode(credential->context, WOLFSSL_SESS_CACHE_OFF);
-    context_use_files(config, credential->context, files, &credential->scheme);
-    if (check)
-        check_clients(config, credential->context, check);
-    else
-        tickets_enable(credential->context);
+    credential->contexts = contexts_new(config, wolfSSLv23_server_method, check != NULL);
+    for (size_t i = 0; i < credential->contexts.count; i++) {
+        WOLFSSL_CTX *context = credential->contexts.items[i];
+
+        wolfSSL_CTX_set_session_cache_mode(context, WOLFSSL_SESS_CACHE_OFF);
+        context_use_files(config, context, files, &credential->scheme);
+        if (check)
+            check_clients(config, context, check);
+        else
+            tickets_enable(context);
+    }
     return *credential;
 }
 
@@ -110,7 +114,7 @@ static bool shares_a_group(const struct hello *hello)
     return !hello->groups.rest.length;
 }
 
-static WOLFSSL_CTX *choose_context(const struct tls_server *server, const struct hello *hello)
+static struct contexts choose_context(const struct tls_server *server, const struct hello *hello)
 {
     const struct tls_credential *fallback = server->credentials;
 
@@ -120,9 +124,9 @@ static WOLFSSL_CTX *choose_context(const struct tls_server *server, const struct
         if (credential->scheme == SCHEME_RSA)
             fallback = credential;
         else if (can_verify(hello, credential->scheme))
-            return credential->context;
+            return credential->contexts;
     }
-    return fallback->context;
+    return fallback->contexts;
 }
 
 /* A client that offers only other protocols is refused: it may have been led here by a trick. */

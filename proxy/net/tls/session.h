@@ -9,17 +9,26 @@
 #include "proxy/net/tls/tls.h"
 #include "proxy/net/tls/x509.h"
 
+/*
+ * wolfSSL keeps the intermediates that a peer sends among the trusted certificates, for good. They
+ * have to be taken out again, so where peers are verified each worker has a context of its own.
+ */
+struct contexts {
+    WOLFSSL_CTX **items;
+    size_t count;
+};
+
 struct tls_server {
     const struct tls_client_check *client_check;
     size_t count;
     struct tls_credential {
-        WOLFSSL_CTX *context;
+        struct contexts contexts;
         unsigned scheme;
     } * credentials;
 };
 
 struct tls_peer {
-    WOLFSSL_CTX *context;
+    struct contexts contexts;
     const char *name;
     bool name_is_address, verify;
     size_t session_key; /* of each worker's last session */
@@ -39,6 +48,7 @@ struct tls {
 
     /* Towards a backend. */
     const struct tls_peer *peer;
+    time_t certificate_ends; /* or the session that is resumed */
     bool session_saved;
 };
 
@@ -51,7 +61,7 @@ static inline void insist(int result)
 
 /* For both sides. `decode` may be wrapped, and the rest are as they are in a struct transport. */
 struct tls *tls_attach(struct conn *conn, const struct transport *transport);
-void tls_begin(struct tls *tls, WOLFSSL_CTX *context);
+void tls_begin(struct tls *tls, struct contexts contexts);
 void tls_advance(struct tls *tls);
 void tls_encode(struct conn *conn);
 void tls_finish(struct conn *conn);
@@ -60,8 +70,8 @@ void tls_release(struct conn *conn);
 enum { TLS_GROUPS = 4 };
 extern const int tls_groups[TLS_GROUPS];
 
-/* A context with our versions, suites and groups, which lives as long as the configuration. */
-WOLFSSL_CTX *context_new(struct config *config, WOLFSSL_METHOD *method);
+/* With our versions, suites and groups. They live as long as the configuration. */
+struct contexts contexts_new(struct config *config, WOLFSSL_METHOD *(*method)(void), bool verify);
 bool context_use_files(struct config *config, WOLFSSL_CTX *context, const struct tls_files *files,
                        unsigned *scheme);
 void context_trust(struct config *config, struct config_position at, WOLFSSL_CTX *context,
