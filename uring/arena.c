@@ -1,7 +1,5 @@
 #include "uring/arena.h"
 
-#include <sanitizer/asan_interface.h>
-
 /* Stands at the start of a buffer's bytes. */
 struct arena_block {
     struct arena_block *older;

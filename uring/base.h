@@ -16,9 +16,12 @@
 
 /* Under AddressSanitizer, free lists and arenas step aside so that they hide nothing. */
 #ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
 #define SANITIZED true
 #else
 #define SANITIZED false
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
 #endif
 
 /* Every use of memory is bounded, so running out of it is not an error to recover from. */

@@ -1,7 +1,6 @@
 #include "proxy/net/slots.h"
 
 #include <errno.h>
-#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
 static _Thread_local struct {
