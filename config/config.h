@@ -35,7 +35,7 @@ void config_error(struct config *config, struct config_position at, const char *
 void config_warning(struct config *config, struct config_position at, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Prints each distinct problem as FILE:LINE:COLUMN: cause, in the order of the text, once. */
+/* Prints each distinct problem as FILE:LINE:COLUMN: cause, in the order of the text. */
 void config_report(struct config *config, FILE *to);
 
 /* Finds the candidate that a mistyped word most likely meant. */

@@ -216,11 +216,8 @@ static void visit_message(const void *node, VISIT visit, void *argument)
 
 void config_report(struct config *config, FILE *to)
 {
-    if (!config->problems)
-        return;
-    twalk_r(config->problems->messages, visit_message, &(struct report){.to = to});
-    tdestroy(config->problems->messages, free);
-    config->problems->messages = NULL;
+    if (config->problems)
+        twalk_r(config->problems->messages, visit_message, &(struct report){.to = to});
 }
 
 struct config_phrase config_quote(const char *text)

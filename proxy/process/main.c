@@ -177,13 +177,14 @@ static int execute(const struct command *command, int argc, char **argv)
     int status = EXIT_SUCCESS;
 
     config_report(&config, stderr);
-    if (!root || config.errors)
+    if (!root || config.errors) {
         status = command->configure == from_arguments ? EXIT_USAGE : EXIT_FAILURE;
-    else if (!command->serves)
+    } else if (!command->serves) {
         printf("%s: ok\n", root->at.file);
-    else if (!serve(&config, &snapshot))
+    } else if (!serve(&config, &snapshot)) {
+        config_report(&config, stderr);
         status = EXIT_FAILURE;
-    config_report(&config, stderr);
+    }
     log_files_close();
     config_free(&config);
     return status;
