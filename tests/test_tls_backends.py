@@ -1,6 +1,7 @@
 """TLS to backends: verification, our own certificate, sessions, pools and failures."""
 
 import ssl
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -368,3 +369,20 @@ def test_client_that_leaves_during_the_handshake_frees_the_backend(rig, origin, 
     assert backend.read(1) == b"\x16"
     client.abort()
     assert b"secret" not in backend.drain()[0]
+
+
+@pytest.mark.parametrize("version", ["-tls1_2", "-tls1_3"])
+@pytest.mark.parametrize("group", ["X25519:P-256", "P-256", "P-384:P-256"])
+def test_many_full_handshakes_succeed_in_each_group(rig, authority, version, group):
+    identity, address = authority.issue("127.0.0.1"), rig.address()
+    command = ["openssl", "s_server", "-accept", address, "-www", "-no_cache", "-no_ticket",
+               "-num_tickets", "0", version, "-groups", group,
+               "-cert", identity.certificate, "-key", identity.key]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert any("ACCEPT" in line for line in server.stdout)
+            proxy = rig.serve(upstream={"servers": address, "tls": {"ca": str(authority.path)}})
+            heads = [proxy.client().send("GET", "/").head() for _ in range(25)]
+        finally:
+            server.kill()
+    assert [head.status for head in heads] == [200] * 25

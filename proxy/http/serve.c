@@ -35,7 +35,9 @@ static void on_trouble(struct conn *conn, enum conn_trouble trouble, int error)
         *put_peer(client, &conn->peer) = '\0';
         log_event(LOG_INFO, conn->number, "the TLS handshake with %s failed: %s", client,
                   conn->input_error ?: "it took too long");
-        conn_close(conn);
+        /* Its request may be on the way, and a reset would destroy our alert. */
+        tls_abandon(conn);
+        (trouble == CONN_HANDSHAKE_FAILED ? conn_close_lingering : conn_close)(conn);
     } else if (conn->handshaking) {
         conn_abort(conn);
     } else {

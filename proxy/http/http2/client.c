@@ -173,7 +173,8 @@ static void follow_settings(struct session *session)
         submit_those_waiting(session);
     session->started = true;
     /* A request that was cancelled in the queue of a full connection would never leave it. */
-    if (session->leaving && session->lane_count && only_cancelled_remain(session))
+    if (session->leaving && session->lane_count && only_cancelled_remain(session) &&
+        !nghttp2_session_want_write(session->framer))
         nghttp2_session_terminate_session(session->framer, NGHTTP2_NO_ERROR);
 }
 

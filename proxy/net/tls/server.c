@@ -134,6 +134,8 @@ static void choose_protocol(struct tls *tls, const struct hello *hello)
 {
     struct bytes protocol = BYTES("http/1.1");
 
+    if (!hello->protocols.rest.length)
+        return;
     tls->facts.http2 = tls->door->offers_http2 && hello_offers_protocol(hello, BYTES("h2"));
     if (tls->facts.http2)
         protocol = BYTES("h2");
@@ -193,12 +195,12 @@ static void answer_hello(struct tls *tls, const struct hello *hello, const char 
     tls_advance(tls);
 }
 
-static void fall_back_to_plain(struct conn *conn)
+void tls_abandon(struct conn *conn)
 {
     chain_move(&conn->input, &conn->tls->incoming);
     tls_release(conn);
     conn->transport = &plain_transport;
-    conn->handshaking = false;
+    conn->handshaking = conn->input_ended = false;
 }
 
 static void greet(struct tls *tls)
@@ -211,7 +213,7 @@ static void greet(struct tls *tls)
     chain_peek(&tls->incoming, records, length);
     state = hello_read(records, length, &hello);
     if (state == HELLO_NOT_TLS)
-        fall_back_to_plain(tls->conn);
+        tls_abandon(tls->conn);
     else if (state == HELLO_PARTIAL)
         chain_shrink(&tls->incoming);
     else if (state == HELLO_MALFORMED || hello.server_name.length > LONGEST_NAME)
@@ -240,9 +242,7 @@ static void decode(struct conn *conn, const struct chunk *chunk)
     struct tls *tls = conn->tls;
 
     chain_append(&tls->incoming, chunk);
-    if (!conn->handshaking && !tls->facts.version) {
-        chain_clear(&tls->incoming); /* it is being closed */
-    } else if (tls->ssl) {
+    if (tls->ssl) {
         tls_advance(tls);
     } else if (tls->incoming.length > 4 * LONGEST_HELLO) {
         conn_end_input(conn, "it sent too much before the handshake");

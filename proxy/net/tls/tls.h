@@ -32,6 +32,9 @@ struct tls_facts {
  */
 void tls_accept(struct conn *conn, const struct tls_door *door);
 
+/* Gives up a client's handshake. What it has sent, and sends, becomes plain input. */
+void tls_abandon(struct conn *conn);
+
 /* For a connection that is still connecting. `protocol` is for ALPN; "h2" must be agreed to. */
 void tls_connect(struct conn *conn, const struct tls_peer *peer, const char *protocol);
 
