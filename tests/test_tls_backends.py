@@ -1,5 +1,6 @@
 """TLS to backends: verification, our own certificate, sessions, pools and failures."""
 
+import os
 import ssl
 import subprocess
 from pathlib import Path
@@ -176,7 +177,8 @@ def test_backend_is_verified_by_default(rig, origin, authority, settings):
 
 def test_systems_authorities_are_trusted_unless_there_is_a_ca(rig, origin, authority):
     bundle = rig.write("bundle.crt", SYSTEM_BUNDLE.read_bytes() + authority.path.read_bytes())
-    wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c",
+    wrapper = ["unshare", *(["--map-root-user"] if os.geteuid() else []),
+               "--mount", "sh", "-c",
                f'mount --bind "$0" {SYSTEM_BUNDLE} && exec "$@"', bundle]
     proxy = rig.serve(
         wrapper=wrapper, upstreams={"own": upstream(origin, Authority(rig.folder, "Other"))},
